@@ -40,6 +40,7 @@ mod diagnostic;
 pub mod diff;
 mod driver;
 pub mod explain;
+mod forbidden;
 #[cfg(feature = "cli")]
 mod ide;
 #[cfg(feature = "cli")]
@@ -58,6 +59,7 @@ pub mod snapshot;
 mod soul_map;
 mod source;
 mod syntax;
+mod template;
 mod tokenizer;
 mod tool_calls;
 #[cfg(feature = "cli")]

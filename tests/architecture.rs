@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 const LAYERS: &[&[&str]] = &[
     &["diagnostic", "concurrency", "cleanup"],
     &["source"],
-    &["syntax", "tokenizer"],
+    &["syntax", "tokenizer", "forbidden"],
+    &["template"],
     &["pack", "model"],
     &["render"],
     &["conversation", "tool_calls"],

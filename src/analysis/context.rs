@@ -10,11 +10,12 @@ use minijinja::syntax::SyntaxConfig;
 
 use super::evaluator::{Query, QueryResult};
 use super::lower::{Source, lower_expression, lower_template};
-use super::{Condition, Origin, Space, TermId};
-use crate::pack::{Expression, Input, Name, PackContents, Template};
+use super::{AnalysisArena, Condition, Origin, TermId};
+use crate::pack::{Input, Name, PackContents, VariantId};
+use crate::template::{Expression, Template};
 use crate::{Code, Error, Model, Pack, Result, Target};
 
-/// A lowered template or expression, with its index among the sources of the [`Space`].
+/// A lowered template or expression, with its index among the sources of the [`AnalysisArena`].
 #[derive(Clone)]
 pub(crate) struct Unit {
     pub index: u32,
@@ -38,7 +39,7 @@ pub(crate) struct Coverage {
 }
 
 pub(crate) struct Context<'a> {
-    pub space: &'a Space,
+    pub arena: &'a AnalysisArena,
     pub pack: Pack,
     pub coverage: RefCell<Coverage>,
     /// By the address and length of the text.
@@ -47,7 +48,7 @@ pub(crate) struct Context<'a> {
     /// The results of each query, in any variant.
     pub(super) query_results: RefCell<HashMap<Query, Vec<Rc<QueryResult>>>>,
     /// The `config` of each variant, by index.
-    pub(super) configs: RefCell<HashMap<usize, TermId>>,
+    pub(super) configs: RefCell<HashMap<VariantId, TermId>>,
     /// The value of each finite input, by index.
     pub(super) choices: RefCell<HashMap<usize, TermId>>,
     /// The value of each attribute of `model` and `provider`.
@@ -59,10 +60,10 @@ pub(crate) struct Context<'a> {
 type ModelKey = (String, Option<String>);
 
 impl<'a> Context<'a> {
-    pub fn new(space: &'a Space, pack: &Pack) -> Self {
+    pub fn new(arena: &'a AnalysisArena, pack: &Pack) -> Self {
         let (coverage, units, includes, query_results, configs, choices, model_attributes, models) = Default::default();
         Self {
-            space,
+            arena,
             pack: pack.clone(),
             coverage,
             units,
@@ -115,7 +116,7 @@ impl<'a> Context<'a> {
             let tree = parse_expr(&expression.text).map_err(convert_error)?;
             Ok(self.add_unit(
                 Template::new(expression.text.clone()),
-                Rc::new(lower_expression(self.space, &expression.text, &tree)),
+                Rc::new(lower_expression(self.arena, &expression.text, &tree)),
             ))
         })
     }
@@ -144,23 +145,23 @@ impl<'a> Context<'a> {
     }
 
     fn lower_text(&self, template: &Template, text: String, syntax: SyntaxConfig) -> Result<Unit> {
-        let cached = self.space.lowered.borrow().get(&text).cloned();
+        let cached = self.arena.lowered.borrow().get(&text).cloned();
         let source = match cached {
             Some(source) => source,
             None => {
                 let tree = parse(&text, "", syntax).map_err(|error| {
                     self.pack.0.engine.compile_template(template).err().unwrap_or_else(|| make_syntax_error(&error))
                 })?;
-                let source = Rc::new(lower_template(self.space, &text, &tree));
+                let source = Rc::new(lower_template(self.arena, &text, &tree));
                 drop(tree);
-                self.space.lowered.borrow_mut().entry(text).or_insert(source).clone()
+                self.arena.lowered.borrow_mut().entry(text).or_insert(source).clone()
             }
         };
         Ok(self.add_unit(template.clone(), source))
     }
 
     fn add_unit(&self, template: Template, source: Rc<Source>) -> Unit {
-        let unit = Unit { index: self.space.add_source(template.clone()), template, source };
+        let unit = Unit { index: self.arena.add_source(template.clone()), template, source };
         let mut coverage = self.coverage.borrow_mut();
         coverage.assigned_names.extend(unit.source.assigned_names.iter().cloned());
         coverage.units.push(unit.clone());

@@ -1,6 +1,6 @@
 //! Describes a condition with as few of the pack's own terms as possible.
 
-use super::{Condition, Space, TermId, Variable};
+use super::{AnalysisArena, Condition, TermId, Variable};
 
 /// A condition on more variables than this is described by its paths only.
 const MAX_PROJECTED_VARIABLES: usize = 40;
@@ -28,12 +28,12 @@ impl Cover {
     }
 }
 
-impl Space {
+impl AnalysisArena {
     /// Describes `condition` for a reader who knows that `given` is true; empty if it then always is.
     /// `named` are conditions that have a name in the pack.
     pub fn describe_condition(&self, condition: Condition, given: Condition, named: &[(String, Condition)]) -> String {
         // Whether a test with an error is true is of no interest.
-        let is_invalid = |variable| self.get_meaning(variable).is_some_and(|meaning| meaning.term == TermId::INVALID);
+        let is_invalid = |variable| self.get_variable_info(variable).is_some_and(|info| info.term == TermId::INVALID);
         let condition = self.eliminate_variables(condition, is_invalid);
         let (required, excluded) = (self.and(condition, given), self.and_not(given, condition));
         if excluded.is_false() || required.is_false() {

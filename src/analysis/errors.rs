@@ -8,8 +8,8 @@ use super::{
     TermId, Type, Witness,
 };
 use crate::diagnostic::Fix;
-use crate::pack::describe_operation_error;
 use crate::render::ModelFact;
+use crate::template::describe_operation_error;
 use crate::{Code, Error, Pack, Result};
 
 /// After this many errors, the rest get neither a confirming build nor a suggestion, which cost time per error.
@@ -89,7 +89,7 @@ impl Analysis<'_> {
         for goal in goals {
             let key = (goal.prompt.clone(), goal.target.variant.clone(), goal.required_inputs.clone());
             let condition = goal.condition;
-            merged.entry(key).and_modify(|it| it.condition = self.space.or(it.condition, condition)).or_insert(goal);
+            merged.entry(key).and_modify(|it| it.condition = self.arena.or(it.condition, condition)).or_insert(goal);
         }
         let mut conditions = foldhash::HashSet::default();
         merged.into_values().filter(|goal| conditions.insert(goal.condition)).take(MAX_PROBED_GOALS).collect()
@@ -132,20 +132,20 @@ impl Analysis<'_> {
 
     /// Returns the goals of making `term` fail within `goal`. That of a division starts with a divisor of zero.
     fn list_probe_goals(&self, term: TermId, goal: Goal) -> [Goal; 2] {
-        let space = self.space;
-        let has_zero_divisor = match &*space.get_term(term) {
+        let arena = self.arena;
+        let has_zero_divisor = match &*arena.get_term(term) {
             Term::Apply(operator, operands)
                 if let ("/" | "//" | "%", &[_, divisor]) = (&*operator.name, &operands[..])
-                    && space.get_type(divisor) == Type::Integer
-                    && space.get_constant(divisor).is_none() =>
+                    && arena.get_type(divisor) == Type::Integer
+                    && arena.get_constant(divisor).is_none() =>
             {
-                space.is_number_within(divisor, (0, 0))
+                arena.is_number_within(divisor, (0, 0))
             }
             _ => Condition::FALSE,
         };
         let attempt_count = PROBE_ATTEMPT_COUNTS[usize::from(self.needs_only_keys(term))];
         let goal = Goal { probe: Some(term), attempt_count, ..goal };
-        let condition = space.and(goal.condition, has_zero_divisor);
+        let condition = arena.and(goal.condition, has_zero_divisor);
         [Goal { condition, attempt_count: ZERO_DIVISOR_ATTEMPT_COUNT, ..goal.clone() }, goal]
     }
 
@@ -180,26 +180,26 @@ impl Analysis<'_> {
             matches!(operator.kind, OperatorKind::Attribute | OperatorKind::Print)
                 || ["$0 | string", "$0 | default($1)", "$0 | map(attribute=$1)"].contains(&&*operator.pattern)
         };
-        match &*self.space.get_term(term) {
+        match &*self.arena.get_term(term) {
             Term::Apply(operator, operands) => {
                 is_reading(operator) && operands.iter().all(|&it| self.needs_only_keys(it))
             }
             Term::Input(..) | Term::Item(..) => true,
-            _ => self.space.get_constant(term).is_some(),
+            _ => self.arena.get_constant(term).is_some(),
         }
     }
 
     /// Returns the error of `event`, and whether it is certain without a build.
     fn make_error(&self, event: &Event, is_detailed: bool) -> Option<(Error, bool)> {
-        let space = self.space;
+        let arena = self.arena;
         match event {
             Event::Failure(origin, error, is_certain) => Some((
-                origin.iter().fold(error.clone(), |error, &origin| error.with_span(space.get_span(origin))),
+                origin.iter().fold(error.clone(), |error, &origin| error.with_span(arena.get_span(origin))),
                 *is_certain,
             )),
             Event::Undefined(term) => {
-                let Term::Undefined(name, parent, origin) = &*space.get_term(*term) else { return None };
-                let error = Error::new(Code::TemplateError, format!("`{}` is undefined", space.format_term(*term)));
+                let Term::Undefined(name, parent, origin) = &*arena.get_term(*term) else { return None };
+                let error = Error::new(Code::TemplateError, format!("`{}` is undefined", arena.format_term(*term)));
                 let keys = parent.map(|parent| self.list_keys(parent));
                 let is_certain = keys.as_ref().map_or_else(
                     || self.context.get_contents().names.get(name).is_none() && !self.is_assigned_anywhere(name),
@@ -210,7 +210,7 @@ impl Analysis<'_> {
                 let error =
                     if is_detailed { error.with_suggestion(name, keys.unwrap_or_else(list_names)) } else { error };
                 let declaration = (is_certain && parent.is_none()).then(|| Fix::DeclareInput(name.to_string()));
-                Some((error.with_fixes(declaration).with_span(space.get_span(*origin)), is_certain))
+                Some((error.with_fixes(declaration).with_span(arena.get_span(*origin)), is_certain))
             }
             _ => None,
         }
@@ -230,7 +230,7 @@ impl Analysis<'_> {
                 .map(ToString::to_string)
                 .collect()
         };
-        match &*self.space.get_term(map) {
+        match &*self.arena.get_term(map) {
             Term::Input(name, _) => list_fields(name),
             Term::Item(list, _) => self.list_keys(*list),
             Term::Apply(operator, operands) if operator.preserves_elements() => self.list_keys(operands[0]),
@@ -241,15 +241,15 @@ impl Analysis<'_> {
     }
 
     fn make_operation_error(&self, origin: Origin, term: TermId, error: &minijinja::Error) -> Error {
-        let operands = self.space.get_term(term).list_operands();
-        let undefined = operands.into_iter().find(|&operand| self.space.get_type(operand) == Type::Unknown);
+        let operands = self.arena.get_term(term).list_operands();
+        let undefined = operands.into_iter().find(|&operand| self.arena.get_type(operand) == Type::Unknown);
         let error = match undefined.filter(|_| error.kind() == minijinja::ErrorKind::UndefinedError) {
             Some(operand) => {
-                Error::new(Code::TemplateError, format!("`{}` is undefined", self.space.format_term(operand)))
+                Error::new(Code::TemplateError, format!("`{}` is undefined", self.arena.format_term(operand)))
             }
             None => describe_operation_error(error),
         };
-        error.with_span(self.space.get_span(origin))
+        error.with_span(self.arena.get_span(origin))
     }
 }
 

@@ -1,9 +1,9 @@
 //! Formats terms, and tests of one variable, in template syntax.
 
 use super::variables::{decode_float, decode_version};
-use super::{Encoding, Interval, Meaning, ModelField, OperatorKind, Space, Term, TermId, Variable};
+use super::{AnalysisArena, Encoding, Interval, ModelField, OperatorKind, Term, TermId, Variable, VariableInfo};
 
-impl Space {
+impl AnalysisArena {
     /// Formats `term` as an expression. `files[*]` stands for an item of `files`.
     pub fn format_term(&self, term: TermId) -> String {
         let format_all = |terms: &[TermId]| Vec::from_iter(terms.iter().map(|&it| self.format_term(it))).join(", ");
@@ -68,11 +68,11 @@ impl Space {
 
     /// Formats the test that `variable` is in one of `intervals`, and returns it with the number of values it names.
     pub(super) fn format_test(&self, variable: Variable, intervals: &[Interval]) -> (String, usize) {
-        let Some(meaning) = self.get_meaning(variable) else {
+        let Some(info) = self.get_variable_info(variable) else {
             return ("(a condition too complex to print)".to_owned(), 1);
         };
-        let (name, bounds) = (self.format_term(meaning.term), self.get_bounds(variable));
-        let negate = |name: String| match &*self.get_term(meaning.term) {
+        let (name, bounds) = (self.format_term(info.term), self.get_bounds(variable));
+        let negate = |name: String| match &*self.get_term(info.term) {
             Term::Apply(operator, operands) if operator.kind == OperatorKind::Contains => {
                 format!("{} not in {}", self.format_operand(operands[0]), self.format_term(operands[1]))
             }
@@ -81,21 +81,21 @@ impl Space {
             }
             _ => format!("not {name}"),
         };
-        let list_name = || self.format_term(self.get_term(meaning.term).list_operands()[0]);
-        let text = match (meaning.encoding, intervals) {
+        let list_name = || self.format_term(self.get_term(info.term).list_operands()[0]);
+        let text = match (info.encoding, intervals) {
             (Encoding::Truth | Encoding::Text, [(1, max)]) if *max == bounds.1 => name,
             (Encoding::Truth | Encoding::Text, [(0, 0)]) => negate(name),
             (Encoding::Length, [(1, i64::MAX)]) => list_name(),
             (Encoding::Length, [(0, 0)]) => format!("not {}", list_name()),
-            (Encoding::Finite | Encoding::Text, _) => return self.format_membership(&name, &meaning, intervals),
+            (Encoding::Finite | Encoding::Text, _) => return self.format_membership(&name, &info, intervals),
             (Encoding::Integer | Encoding::Length, [(min, below), (above, i64::MAX)])
                 if *min == bounds.0 && below + 2 == *above =>
             {
                 format!("{name} != {}", below + 1)
             }
-            (_, [interval]) => format_range(&name, meaning.encoding, *interval, bounds),
+            (_, [interval]) => format_range(&name, info.encoding, *interval, bounds),
             _ => {
-                let ranges = intervals.iter().map(|&interval| format_range(&name, meaning.encoding, interval, bounds));
+                let ranges = intervals.iter().map(|&interval| format_range(&name, info.encoding, interval, bounds));
                 format!("({})", Vec::from_iter(ranges).join(" or "))
             }
         };
@@ -103,7 +103,7 @@ impl Space {
     }
 
     /// Lists the values inside `intervals`, or those outside if they are fewer.
-    fn format_membership(&self, name: &str, meaning: &Meaning, intervals: &[Interval]) -> (String, usize) {
+    fn format_membership(&self, name: &str, info: &VariableInfo, intervals: &[Interval]) -> (String, usize) {
         let is_inside = |index: i64| intervals.iter().any(|&(min, max)| (min..=max).contains(&index));
         let format_value = |&value: &TermId| match self.get_literal(value) {
             Some(text) if !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c)) => {
@@ -113,11 +113,11 @@ impl Space {
         };
         let [inside, outside] = [true, false].map(|side| {
             Vec::from_iter(
-                (0..).zip(&*meaning.values.borrow()).filter(|it| is_inside(it.0) == side).map(|it| format_value(it.1)),
+                (0..).zip(&*info.values.borrow()).filter(|it| is_inside(it.0) == side).map(|it| format_value(it.1)),
             )
         });
         let is_negated =
-            if meaning.encoding == Encoding::Text { is_inside(i64::MAX) } else { outside.len() < inside.len() };
+            if info.encoding == Encoding::Text { is_inside(i64::MAX) } else { outside.len() < inside.len() };
         let values = if is_negated { outside } else { inside };
         let text = match (&values[..], is_negated) {
             ([value], false) => format!("{name} = {value}"),

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use indexmap::IndexSet;
 use minijinja::machinery::ast::{self, BinOpKind, CallArg, CompareOpKind, Expr, Stmt, UnaryOpKind};
 
-use super::{Operator, OperatorKind, Space, TermId};
+use super::{AnalysisArena, Operator, OperatorKind, TermId};
 
 /// A lowered template, or an expression as one `Print`.
 #[derive(Default)]
@@ -88,35 +88,35 @@ pub(super) enum Node {
 }
 
 struct Lowerer<'a> {
-    space: &'a Space,
+    arena: &'a AnalysisArena,
     source: Source,
     /// The value that a filter without an operand applies to.
     filter_operand: Option<Expression>,
 }
 
-pub(super) fn lower_template(space: &Space, text: &str, template: &Stmt) -> Source {
-    let mut lowerer = Lowerer { space, source: Source::default(), filter_operand: None };
+pub(super) fn lower_template(arena: &AnalysisArena, text: &str, template: &Stmt) -> Source {
+    let mut lowerer = Lowerer { arena, source: Source::default(), filter_operand: None };
     let statements = if let Stmt::Template(template) = template { &template.children[..] } else { &[] };
-    Source { body: lowerer.lower_body(statements), syntax_key: space.intern_literal(text), ..lowerer.source }
+    Source { body: lowerer.lower_body(statements), syntax_key: arena.intern_literal(text), ..lowerer.source }
 }
 
-pub(super) fn lower_expression(space: &Space, text: &str, expression: &Expr) -> Source {
-    let mut lowerer = Lowerer { space, source: Source::default(), filter_operand: None };
+pub(super) fn lower_expression(arena: &AnalysisArena, text: &str, expression: &Expr) -> Source {
+    let mut lowerer = Lowerer { arena, source: Source::default(), filter_operand: None };
     Source {
         body: vec![Statement::Print(lowerer.lower_expression(expression))],
-        syntax_key: space.intern_literal(text),
+        syntax_key: arena.intern_literal(text),
         ..lowerer.source
     }
 }
 
 /// Splits `text` into lines and line breaks, each with its offset.
-pub(super) fn split_lines<'a>(space: &'a Space, text: &'a str) -> impl Iterator<Item = (TermId, u32)> + 'a {
+pub(super) fn split_lines<'a>(arena: &'a AnalysisArena, text: &'a str) -> impl Iterator<Item = (TermId, u32)> + 'a {
     let mut offset = 0;
     text.split_inclusive('\n').flat_map(move |line| {
         let (start, content) = (offset, line.trim_end_matches('\n'));
         offset += line.len() as u32;
         let line_break = (content.len() < line.len()).then_some((TermId::LINE_BREAK, offset - 1));
-        (!content.is_empty()).then(|| (space.intern_literal(content), start)).into_iter().chain(line_break)
+        (!content.is_empty()).then(|| (arena.intern_literal(content), start)).into_iter().chain(line_break)
     })
 }
 
@@ -138,7 +138,7 @@ impl Lowerer<'_> {
                 let first_offset = (indent < raw.raw.len()).then_some(start + indent as u32);
                 self.source.output_offsets.extend(first_offset);
                 Statement::Text(
-                    split_lines(self.space, raw.raw).map(|(it, at)| (it, start + at)).collect(),
+                    split_lines(self.arena, raw.raw).map(|(it, at)| (it, start + at)).collect(),
                     first_offset,
                 )
             }
@@ -253,7 +253,7 @@ impl Lowerer<'_> {
             Expr::Var(variable) => {
                 Node::Name(self.source.read_names.replace(variable.id.into()).unwrap_or(variable.id.into()))
             }
-            Expr::Const(constant) => Node::Constant(self.space.intern_value(constant.value.clone())),
+            Expr::Const(constant) => Node::Constant(self.arena.intern_value(constant.value.clone())),
             Expr::UnaryOp(it) => match it.op {
                 UnaryOpKind::Not => Node::Not(self.lower_expression(&it.expr)),
                 UnaryOpKind::Neg => self.lower_apply(Operator::new(OperatorKind::Arithmetic, "-", "-$0"), [&it.expr]),

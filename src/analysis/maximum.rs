@@ -5,7 +5,7 @@ use std::rc::Rc;
 use foldhash::HashMap;
 use indexmap::IndexMap;
 
-use super::{Condition, Space, Variable};
+use super::{AnalysisArena, Condition, Variable};
 
 /// After this many branchings, the remaining groups are solved greedily.
 const MAX_BRANCHINGS: usize = 4000;
@@ -16,18 +16,18 @@ type Weighted = (Condition, u64);
 type Solution = (u64, Vec<Condition>);
 
 struct Maximizer<'a> {
-    space: &'a Space,
+    arena: &'a AnalysisArena,
     variables: HashMap<Condition, Rc<[Variable]>>,
     solutions: HashMap<Vec<Weighted>, Solution>,
 }
 
-impl Space {
+impl AnalysisArena {
     /// Returns the largest sum of weights within `given`, and a condition under which it is attained.
     pub fn find_maximum(&self, mut weighted: Vec<Weighted>, given: Condition) -> (u64, Condition) {
         // `given` outweighs everything else together.
         let given_weight = weighted.iter().map(|it| it.1).sum::<u64>() + 1;
         weighted.push((given, given_weight));
-        let mut maximizer = Maximizer { space: self, variables: HashMap::default(), solutions: HashMap::default() };
+        let mut maximizer = Maximizer { arena: self, variables: HashMap::default(), solutions: HashMap::default() };
         let (sum, conditions) = maximizer.maximize_sum(weighted);
         (sum.saturating_sub(given_weight), self.and_all(conditions))
     }
@@ -65,18 +65,18 @@ impl Maximizer<'_> {
     }
 
     fn maximize_group(&mut self, mut group: Vec<Weighted>) -> Solution {
-        let space = self.space;
+        let arena = self.arena;
         if let Some(solution) = self.solutions.get(&group) {
             return solution.clone();
         }
-        let all = space.and_all(group.iter().map(|it| it.0));
+        let all = arena.and_all(group.iter().map(|it| it.0));
         if !all.is_false() {
             return (group.iter().map(|it| it.1).sum(), vec![all]);
         }
         if self.solutions.len() > MAX_BRANCHINGS {
             group.sort_by_key(|it| std::cmp::Reverse(it.1));
             let add = |(sum, all), &(condition, weight): &Weighted| {
-                if space.intersects(all, condition) { (sum + weight, space.and(all, condition)) } else { (sum, all) }
+                if arena.intersects(all, condition) { (sum + weight, arena.and(all, condition)) } else { (sum, all) }
             };
             let (sum, all) = group.iter().fold((0, Condition::TRUE), add);
             return (sum, vec![all]);
@@ -91,12 +91,12 @@ impl Maximizer<'_> {
         most_used.sort_unstable();
         let variable = most_used[most_used.len() / 2];
         let mut best = (0, Vec::new());
-        for interval in space.list_partition(group.iter().map(|it| it.0), variable) {
+        for interval in arena.list_partition(group.iter().map(|it| it.0), variable) {
             let (sum, mut conditions) = self.maximize_sum(
-                group.iter().map(|&(it, weight)| (space.assign_variable(it, variable, interval.0), weight)).collect(),
+                group.iter().map(|&(it, weight)| (arena.assign_variable(it, variable, interval.0), weight)).collect(),
             );
             if sum > best.0 {
-                conditions.push(space.is_within(variable, &[interval]));
+                conditions.push(arena.is_within(variable, &[interval]));
                 best = (sum, conditions);
             }
         }
@@ -104,6 +104,6 @@ impl Maximizer<'_> {
     }
 
     fn list_variables(&mut self, condition: Condition) -> Rc<[Variable]> {
-        self.variables.entry(condition).or_insert_with(|| self.space.list_variables(condition).into()).clone()
+        self.variables.entry(condition).or_insert_with(|| self.arena.list_variables(condition).into()).clone()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Condition, Segment, Space, Term, TermId};
+use super::{AnalysisArena, Condition, Segment, Term, TermId};
 
 /// The states that a comparison may visit, per segment. Beyond that the remaining ones count as different.
 const MAX_STATES_PER_SEGMENT: usize = 40;
@@ -10,7 +10,7 @@ const MAX_STATES_PER_SEGMENT: usize = 40;
 /// An index into each sequence, and how many bytes of the literal at each index have been matched.
 type Position = (usize, usize, [usize; 2]);
 
-impl Space {
+impl AnalysisArena {
     /// Walks both sequences for all assignments at once, comparing literals by their characters.
     pub fn get_mismatch(&self, old: &[Segment], new: &[Segment]) -> Condition {
         // Keyed by the sum of the indices, so that all ways to a position merge before it is visited.

@@ -3,6 +3,7 @@
 //! A [`Program`] is a sequence of segments, each with a presence [`Condition`]. Equal programs give equal builds.
 //! The converse is decided by a [`Witness`]: concrete arguments for which two real builds differ.
 
+mod arena;
 mod context;
 mod description;
 mod diagram;
@@ -17,7 +18,6 @@ mod program;
 mod routing;
 mod signatures;
 mod smoke_builds;
-mod space;
 mod term;
 mod text;
 mod variables;
@@ -29,6 +29,7 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
+pub(crate) use arena::AnalysisArena;
 pub(crate) use context::{Context, Unit};
 pub(crate) use diagram::{Condition, Diagram, Interval, Variable};
 pub(crate) use errors::{BuildError, ErrorSearch};
@@ -36,18 +37,17 @@ pub(crate) use evaluator::{Event, Events};
 pub(crate) use program::{Program, ProgramTool, Subject, VolatileRead};
 pub(crate) use routing::Routing;
 pub(crate) use smoke_builds::SmokeBuilds;
-pub(crate) use space::Space;
 pub(crate) use term::{
     Constant, Marker, ModelField, Object, Operator, OperatorKind, Origin, Segment, Term, TermId, Type,
 };
-pub(crate) use variables::{Encoding, Meaning};
+pub(crate) use variables::{Encoding, VariableInfo};
 pub(crate) use witness::{Candidate, Goal, Solver, Witness, format_build_command};
 
 use crate::{Pack, Target};
 
 /// The programs of every prompt and variant of one pack.
 pub(crate) struct Analysis<'a> {
-    pub space: &'a Space,
+    pub arena: &'a AnalysisArena,
     pub context: Context<'a>,
     pub routing: Routing,
     pub programs: Vec<Rc<Program>>,
@@ -67,24 +67,24 @@ pub(crate) struct Scope {
 }
 
 impl<'a> Analysis<'a> {
-    pub fn new(space: &'a Space, pack: &Pack) -> Self {
-        Self::try_new(space, pack, || false).expect("nothing cancels the analysis")
+    pub fn new(arena: &'a AnalysisArena, pack: &Pack) -> Self {
+        Self::try_new(arena, pack, || false).expect("nothing cancels the analysis")
     }
 
     /// Returns `None` as soon as `is_cancelled` returns true.
-    pub fn try_new(space: &'a Space, pack: &Pack, is_cancelled: impl Fn() -> bool) -> Option<Self> {
-        let context = Context::new(space, pack);
+    pub fn try_new(arena: &'a AnalysisArena, pack: &Pack, is_cancelled: impl Fn() -> bool) -> Option<Self> {
+        let context = Context::new(arena, pack);
         let routing = Routing::new(&context);
         let create_program = |variant| (!is_cancelled()).then(|| Rc::new(Program::new(&context, variant)));
         let programs = pack.0.list_prompt_variants().map(create_program).collect::<Option<_>>()?;
-        Some(Self { space, context, routing, programs, solver: Solver::default() })
+        Some(Self { arena, context, routing, programs, solver: Solver::default() })
     }
 
     /// Returns the condition under which a build uses the program. A variant without a `match` is always forced.
     pub fn get_route(&self, program: usize) -> Condition {
         let variant = self.programs[program].variant;
         let is_routable = self.context.get_contents().variants.is_routable(variant);
-        self.space
+        self.arena
             .and(self.get_support(program), if is_routable { self.routing.routes[variant] } else { Condition::TRUE })
     }
 
@@ -102,7 +102,7 @@ impl<'a> Analysis<'a> {
         occurrences
             .iter()
             .copied()
-            .filter(|&(program, condition)| self.space.intersects(condition, self.get_route(program)))
+            .filter(|&(program, condition)| self.arena.intersects(condition, self.get_route(program)))
             .collect()
     }
 
@@ -117,7 +117,7 @@ impl<'a> Analysis<'a> {
             (is_forced || !pack.variants.is_routable(program.variant)).then(|| program.variant_id.to_string());
         Goal {
             condition: self
-                .space
+                .arena
                 .and(condition, if is_forced { self.get_support(index) } else { self.get_route(index) }),
             prompt: program.prompt.clone(),
             target,
@@ -142,15 +142,15 @@ impl<'a> Analysis<'a> {
     pub fn describe_scope(&self, occurrences: &[Occurrence], is_forced: bool) -> Scope {
         /// How many variants' conditions are tried as the description of all.
         const MAX_SHARED_CANDIDATES: usize = 4;
-        let space = self.space;
+        let arena = self.arena;
         let get_given = |program| if is_forced { Condition::TRUE } else { self.get_route(program) };
         let describe = |condition: Condition, given: Condition, program: usize| {
             let mut named = self.programs[program].named_conditions.clone();
             named.extend(self.context.coverage.borrow().named_conditions.clone());
-            space.describe_condition(condition, given, &named)
+            arena.describe_condition(condition, given, &named)
         };
         let is_shared = |shared: Condition| {
-            occurrences.iter().all(|&(program, own)| !space.intersects(space.xor(shared, own), get_given(program)))
+            occurrences.iter().all(|&(program, own)| !arena.intersects(arena.xor(shared, own), get_given(program)))
         };
         let candidates =
             IndexSet::<Condition>::from_iter([Condition::TRUE].into_iter().chain(occurrences.iter().map(|it| it.1)));
@@ -159,7 +159,7 @@ impl<'a> Analysis<'a> {
             Some(Condition::TRUE) => String::new(),
             Some(shared) => {
                 let program = occurrences.iter().find(|it| it.1 == shared).map_or(0, |it| it.0);
-                describe(shared, space.or_all(occurrences.iter().map(|it| get_given(it.0))), program)
+                describe(shared, arena.or_all(occurrences.iter().map(|it| get_given(it.0))), program)
             }
             None => {
                 let mut variants_by_text = indexmap::IndexMap::<String, IndexSet<&str>>::new();
@@ -197,7 +197,7 @@ impl<'a> Analysis<'a> {
         occurrences.sort_unstable();
         let groups = occurrences.chunk_by(|left, right| left.0 == right.0);
         groups
-            .map(|group| (group[0].0, self.space.or_all(group.iter().map(|it| it.1))))
+            .map(|group| (group[0].0, self.arena.or_all(group.iter().map(|it| it.1))))
             .filter(|it| !it.1.is_false())
             .collect()
     }

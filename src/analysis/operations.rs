@@ -7,8 +7,8 @@ use foldhash::HashMap;
 use minijinja::value::ValueKind;
 use minijinja::{Environment, Error, Expression, Value};
 
-use super::{Operator, OperatorKind, Space, Term, TermId};
-use crate::pack::get_expression_environment;
+use super::{AnalysisArena, Operator, OperatorKind, Term, TermId};
+use crate::template::get_expression_environment;
 
 pub(super) struct Operations {
     environment: &'static Environment<'static>,
@@ -22,7 +22,7 @@ type Operation = (Rc<Operator>, Vec<TermId>);
 /// The result of an operation on constants, with its term unless it is too large.
 type Folded = Result<(Value, Option<TermId>), Rc<Error>>;
 
-impl Space {
+impl AnalysisArena {
     /// Applies `operator`; `None` unless each of `operands` is a constant or undefined.
     pub(super) fn fold_operator(&self, operator: &Rc<Operator>, operands: &[TermId]) -> Option<Folded> {
         let get_value = |&operand: &TermId| match *self.get_term(operand) {

@@ -9,14 +9,14 @@ use serde_json::{Value as Json, json};
 
 use super::context::Context;
 use super::evaluator::{Dependency, Evaluator, Events, NO_ORIGIN, Role};
-use super::{Condition, Marker, Origin, Segment, Space, Term, TermId, Type};
-use crate::pack::{Components, Form, Name, PackContents, Variant};
+use super::{AnalysisArena, Condition, Marker, Origin, Segment, Term, TermId, Type};
+use crate::pack::{ComponentId, Components, Name, PackContents, ResolvedPrompt, ResolvedTool, VariantId};
 use crate::render::PARALLEL_TOOL_CALLS;
 
 pub(crate) struct Program {
     pub prompt: Arc<str>,
     /// The index and the id of the variant.
-    pub variant: usize,
+    pub variant: VariantId,
     pub variant_id: Arc<str>,
     /// Whether the body is a message, and not the system prompt.
     pub is_message: bool,
@@ -46,7 +46,7 @@ pub(crate) enum Subject {
 }
 
 pub(crate) struct ProgramTool {
-    pub form: Arc<Form>,
+    pub form: Arc<ResolvedTool>,
     pub is_enabled: Condition,
     pub description: Vec<Segment>,
 }
@@ -59,24 +59,24 @@ pub(crate) struct VolatileRead {
 }
 
 struct Builder<'a> {
-    space: &'a Space,
+    arena: &'a AnalysisArena,
     pack: &'a PackContents,
-    variant: &'a Variant,
+    variant: &'a ResolvedPrompt,
     evaluator: Evaluator<'a>,
     is_native: Condition,
     segments: Vec<Segment>,
 }
 
 impl Program {
-    pub fn new(context: &Context, variant: &Variant) -> Self {
+    pub fn new(context: &Context, variant: &ResolvedPrompt) -> Self {
         let mut evaluator = Evaluator::new(context, Some(variant));
         variant.errors.iter().for_each(|error| _ = evaluator.record_error(None, error.clone()));
         let (is_native, segments) = (evaluator.is_native(NO_ORIGIN), evaluator.assemble_layout(&variant.layout));
         let mut builder =
-            Builder { space: context.space, pack: context.get_contents(), variant, evaluator, is_native, segments };
-        for pair in &variant.messages {
+            Builder { arena: context.arena, pack: context.get_contents(), variant, evaluator, is_native, segments };
+        for item in &variant.messages {
             let (segments, breakpoint) =
-                builder.evaluator.evaluate_subject(Subject::Messages, |evaluator| evaluator.render_messages(pair));
+                builder.evaluator.evaluate_subject(Subject::Messages, |evaluator| evaluator.render_messages(item));
             builder.segments.extend(segments.into_iter().chain(breakpoint));
         }
         let tools = Vec::from_iter(variant.tools.iter().map(|form| builder.add_tool(form)));
@@ -105,22 +105,22 @@ impl Program {
     }
 
     /// Returns the segments that a model reads, and the text inside their residuals.
-    pub fn list_visible_segments(&self, space: &Space) -> Vec<Segment> {
+    pub fn list_visible_segments(&self, arena: &AnalysisArena) -> Vec<Segment> {
         let (mut segments, mut visited) = (Vec::<Segment>::with_capacity(self.segments.len()), HashSet::default());
         let runs = self.segments.chunk_by(|left, right| left.subject == right.subject);
         runs.filter(|run| *self.get_subject(&run[0]) != Subject::Placeholders).for_each(|run| segments.extend(run));
         let mut pending =
-            Vec::from_iter(segments.iter().filter(|it| space.has_nested_text(it.term)).map(|it| (*it, it.term)));
+            Vec::from_iter(segments.iter().filter(|it| arena.has_nested_text(it.term)).map(|it| (*it, it.term)));
         while let Some((outer, term)) = pending.pop() {
-            match &*space.get_term(term) {
-                _ if !space.has_nested_text(term) || !visited.insert((outer.condition, term)) => {}
+            match &*arena.get_term(term) {
+                _ if !arena.has_nested_text(term) || !visited.insert((outer.condition, term)) => {}
                 Term::Text(inner) => {
-                    let inner = space
+                    let inner = arena
                         .restrict_segments(inner, outer.condition)
                         .into_iter()
                         .map(|it| Segment { subject: outer.subject, ..it });
                     let inner = Vec::from_iter(inner);
-                    pending.extend(inner.iter().filter(|it| !space.is_literal(it.term)).map(|it| (*it, it.term)));
+                    pending.extend(inner.iter().filter(|it| !arena.is_literal(it.term)).map(|it| (*it, it.term)));
                     segments.extend(inner);
                 }
                 term => pending.extend(term.list_operands().into_iter().map(|operand| (outer, operand))),
@@ -130,7 +130,7 @@ impl Program {
     }
 
     /// Evaluates each `[check] require` condition, and returns it with its events.
-    pub fn evaluate_requirements(context: &Context, variant: &Variant) -> Vec<(Condition, Events)> {
+    pub fn evaluate_requirements(context: &Context, variant: &ResolvedPrompt) -> Vec<(Condition, Events)> {
         let mut evaluator = Evaluator::new(context, Some(variant));
         let requirements = context.get_contents().manifest.require.iter();
         requirements
@@ -163,7 +163,7 @@ impl<'a> Builder<'a> {
         self.segments.extend(self.evaluator.evaluate_subject(subject, evaluate).0);
     }
 
-    fn add_tool(&mut self, form: &Arc<Form>) -> ProgramTool {
+    fn add_tool(&mut self, form: &Arc<ResolvedTool>) -> ProgramTool {
         self.add_subject(Subject::Tool(form.name.clone()), |evaluator| evaluator.get_tool_segments(form.tool));
         let (is_enabled, _) = self.evaluator.capture_events(|evaluator| evaluator.is_tool_enabled(form.tool));
         let get_description =
@@ -175,14 +175,14 @@ impl<'a> Builder<'a> {
 
     /// `--format json` prints the placeholders, whether or not a template reads them.
     fn add_placeholders(&mut self) {
-        let (space, names) = (self.space, &self.pack.names);
+        let (arena, names) = (self.arena, &self.pack.names);
         let own = self.variant.placeholders.keys().map(AsRef::as_ref);
         for name in IndexSet::<&str>::from_iter([names.placeholders[0].as_str()].into_iter().chain(own)) {
             let Some(Name::Placeholder(index)) = names.get(name) else { continue };
             self.add_subject(Subject::Placeholders, |evaluator| {
                 let text = evaluator.render_placeholder(index).unwrap_or(TermId::EMPTY);
                 [
-                    space.create_field("placeholder", &[space.intern_literal(name)]),
+                    arena.create_field("placeholder", &[arena.intern_literal(name)]),
                     evaluator.print_value(text, NO_ORIGIN),
                 ]
                 .concat()
@@ -191,14 +191,14 @@ impl<'a> Builder<'a> {
     }
 
     fn add_settings(&mut self, tools: &[ProgramTool]) {
-        let (space, pack, variant, is_native) = (self.space, self.pack, self.variant, self.is_native);
-        let create_flag = |name: &str, condition| space.restrict_segments(&space.create_field(name, &[]), condition);
+        let (arena, pack, variant, is_native) = (self.arena, self.pack, self.variant, self.is_native);
+        let create_flag = |name: &str, condition| arena.restrict_segments(&arena.create_field(name, &[]), condition);
         let create_setting =
-            |name: &str, value: Json| space.create_field(name, &[space.intern_literal(&value.to_string())]);
-        let mut has_tools = space.or_all(tools.iter().map(|tool| tool.is_enabled));
+            |name: &str, value: Json| arena.create_field(name, &[arena.intern_literal(&value.to_string())]);
+        let mut has_tools = arena.or_all(tools.iter().map(|tool| tool.is_enabled));
         self.add_subject(Subject::McpTools, |evaluator| {
             let has_mcp_tools = if variant.has_mcp_tools { evaluator.evaluate_mcp_filter() } else { Condition::FALSE };
-            has_tools = space.or(has_tools, space.eliminate_loop_variables(has_mcp_tools, 1));
+            has_tools = arena.or(has_tools, arena.eliminate_loop_variables(has_mcp_tools, 1));
             create_flag("mcp", has_mcp_tools)
         });
         self.add_subject(Subject::Setting("native tool calls"), |_| create_flag("native", is_native));
@@ -207,20 +207,20 @@ impl<'a> Builder<'a> {
         });
         self.add_subject(Subject::Setting("request options"), |evaluator| {
             let reads_define =
-                space.and(is_native, space.and(has_tools, variant.request.parallel_tool_calls.is_none().into()));
+                arena.and(is_native, arena.and(has_tools, variant.request.parallel_tool_calls.is_none().into()));
             let is_parallel =
                 evaluator.run_under(reads_define, |evaluator| evaluator.evaluate_named_define(PARALLEL_TOOL_CALLS));
-            let values = is_parallel.into_iter().flat_map(|it| [("parallel", it), ("sequential", space.not(it))]);
-            let flags = values.flat_map(|(name, condition)| create_flag(name, space.and(reads_define, condition)));
+            let values = is_parallel.into_iter().flat_map(|it| [("parallel", it), ("sequential", arena.not(it))]);
+            let flags = values.flat_map(|(name, condition)| create_flag(name, arena.and(reads_define, condition)));
             create_setting("request", json!(variant.request)).into_iter().chain(flags).collect()
         });
         self.add_subject(Subject::Setting("output schema"), |evaluator| {
             let schema =
                 variant.output.as_ref().map(|schema| evaluator.render_schema(schema.to_json().to_string(), [schema]));
-            space.create_field("output", schema.as_slice())
+            arena.create_field("output", schema.as_slice())
         });
         self.add_subject(Subject::Setting("section priority"), |_| {
-            let get_priority = |component: usize| {
+            let get_priority = |component: ComponentId| {
                 let priority = pack
                     .list_definitions(variant, component)
                     .find_map(|it| it.get_contents(&pack.layers).ok()?.priority)?;
@@ -230,14 +230,14 @@ impl<'a> Builder<'a> {
         });
         self.add_subject(Subject::Setting("tool result format"), |evaluator| {
             let [result, default_text] =
-                ["result", "default"].map(|name| space.intern_derived(name, Type::Defined, &[]));
+                ["result", "default"].map(|name| arena.intern_derived(name, Type::Defined, &[]));
             let text = evaluator.render_styled_text(Components::TOOL_RESULT, ("result", result), default_text);
-            space.create_field("tool result", &[text])
+            arena.create_field("tool result", &[text])
         });
     }
 }
 
-impl Space {
+impl AnalysisArena {
     /// Returns the marker that starts the field called `name`.
     pub(super) fn create_field(&self, name: &str, operands: &[TermId]) -> Vec<Segment> {
         vec![Segment::new(

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use minijinja::Value;
 
-use super::{Operator, OperatorKind, Space, Term, TermId, Type};
+use super::{AnalysisArena, Operator, OperatorKind, Term, TermId, Type};
 
 /// Filters and methods that return text.
 const TEXT_OPERATIONS: [&str; 20] = [
@@ -68,7 +68,7 @@ impl Operator {
     }
 }
 
-impl Space {
+impl AnalysisArena {
     /// Returns the type of the result, if the operation succeeds.
     pub(super) fn get_result_type(&self, operator: &Operator, operands: &[TermId]) -> Type {
         let (name, types) = (&*operator.name, Vec::from_iter(operands.iter().map(|&operand| self.get_type(operand))));

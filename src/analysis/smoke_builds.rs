@@ -27,7 +27,7 @@ impl<T: Send + Sync + 'static> SmokeBuilds<T> {
             let goal = Goal { attempt_count: 2, ..analysis.create_goal((index, Condition::TRUE), false) };
             let (witness, is_guessed) = analysis.find_witness(&goal, |it| Some((it.witness.clone(), it.is_guessed)))?;
             let (pack, arguments) = (analysis.context.pack.clone(), witness.clone());
-            let result = analysis.space.worker.submit_job(move || arguments.build_prompt(&pack).map(keep));
+            let result = analysis.arena.worker.submit_job(move || arguments.build_prompt(&pack).map(keep));
             Some(SmokeBuild { witness, is_guessed, result })
         };
         Self(indices.filter(is_distinct).filter_map(start_build).collect())

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use minijinja::Value;
 
 use super::Condition;
-use crate::pack::Kind;
+use crate::pack::{Kind, ToolId};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct TermId(pub(super) u32);
@@ -69,7 +69,7 @@ pub(crate) enum Object {
     Model,
     Provider,
     Tools,
-    Tool(usize),
+    Tool(ToolId),
     Loop(usize),
     Macro(usize),
     Module(usize),
@@ -150,7 +150,7 @@ pub(crate) enum OperatorKind {
 /// A position in a template or an expression.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Origin {
-    /// An index into the sources of the [`Space`](super::Space).
+    /// An index into the sources of the [`AnalysisArena`](super::AnalysisArena).
     pub source: u32,
     pub offset: u32,
 }

@@ -1,13 +1,13 @@
 //! Operations on symbolic text: a sequence of segments, each present under a condition.
 
 use super::lower::split_lines;
-use super::{Condition, Marker, Origin, Segment, Space, Term, TermId};
+use super::{AnalysisArena, Condition, Marker, Origin, Segment, Term, TermId};
 
 /// An edge that depends on more conditions than this is left to a trim marker, which keeps trimming linear.
 const MAX_EDGE_CONDITIONS: usize = 24;
 const MAX_ALTERNATIVES: usize = 16;
 
-impl Space {
+impl AnalysisArena {
     /// Returns the segments of `text`, present under `condition` and computed at `origin`.
     pub(super) fn split_literal(&self, text: &str, condition: Condition, origin: Option<Origin>) -> Vec<Segment> {
         split_lines(self, text).map(|(term, _)| Segment { origin, ..Segment::new(condition, term) }).collect()

@@ -9,7 +9,7 @@ use minijinja::Value;
 use minijinja::value::Serde;
 use serde_json::Value as Json;
 
-use super::{Condition, Interval, ModelField, Space, Term, TermId, Type, Variable};
+use super::{AnalysisArena, Condition, Interval, ModelField, Term, TermId, Type, Variable};
 use crate::pack::Kind;
 use crate::{Pack, Version};
 
@@ -32,7 +32,7 @@ pub(crate) enum Encoding {
 }
 
 /// What a variable stands for.
-pub(crate) struct Meaning {
+pub(crate) struct VariableInfo {
     pub term: TermId,
     pub encoding: Encoding,
     /// The values of a `Finite` variable, or the literals of a `Text` one.
@@ -42,7 +42,7 @@ pub(crate) struct Meaning {
 #[derive(Default)]
 pub(super) struct Variables {
     ids: RefCell<HashMap<(TermId, Encoding), Variable>>,
-    meanings: RefCell<HashMap<Variable, Rc<Meaning>>>,
+    infos: RefCell<HashMap<Variable, Rc<VariableInfo>>>,
     /// The values of each input with `choices`, by name and type.
     choices: HashMap<(String, Type), IndexSet<Json>>,
     model_values: HashMap<ModelField, IndexSet<Json>>,
@@ -68,10 +68,10 @@ impl Variables {
     }
 }
 
-impl Space {
+impl AnalysisArena {
     /// Returns the meaning of `variable`; `None` if it abbreviates a formula.
-    pub fn get_meaning(&self, variable: Variable) -> Option<Rc<Meaning>> {
-        self.variables.meanings.borrow().get(&variable).cloned()
+    pub fn get_variable_info(&self, variable: Variable) -> Option<Rc<VariableInfo>> {
+        self.variables.infos.borrow().get(&variable).cloned()
     }
 
     /// Returns the condition that the encoded value of `term` is in `interval`.
@@ -99,14 +99,15 @@ impl Space {
     /// Returns the condition that `term` equals the text `literal`.
     pub(super) fn is_equal_to_literal(&self, term: TermId, literal: TermId) -> Condition {
         let variable = self.get_variable(term, Encoding::Text);
-        let index = self.get_meaning(variable).map_or(0, |it| it.values.borrow_mut().insert_full(literal).0) as i64;
+        let index =
+            self.get_variable_info(variable).map_or(0, |it| it.values.borrow_mut().insert_full(literal).0) as i64;
         self.is_within(variable, &[(index, index)])
     }
 
     /// Returns each value of a finite input or model field, with the condition that it has that value.
     pub fn list_finite_values(&self, term: TermId) -> Vec<(Condition, TermId)> {
         let variable = self.get_variable(term, Encoding::Finite);
-        let values = self.get_meaning(variable).map(|meaning| meaning.values.borrow().clone()).unwrap_or_default();
+        let values = self.get_variable_info(variable).map(|info| info.values.borrow().clone()).unwrap_or_default();
         (0..).zip(values).map(|(index, value)| (self.is_within(variable, &[(index, index)]), value)).collect()
     }
 
@@ -124,9 +125,9 @@ impl Space {
     }
 
     /// Returns the integer that stands for `value`; `None` if the value does not have the variable's type.
-    pub(super) fn encode_value(&self, meaning: &Meaning, value: &Value) -> Option<i64> {
-        let find_index = || meaning.values.borrow().get_index_of(&self.try_intern_value(value.clone())?);
-        Some(match meaning.encoding {
+    pub(super) fn encode_value(&self, info: &VariableInfo, value: &Value) -> Option<i64> {
+        let find_index = || info.values.borrow().get_index_of(&self.try_intern_value(value.clone())?);
+        Some(match info.encoding {
             Encoding::Truth => value.is_true().into(),
             Encoding::Integer | Encoding::Length => value.as_i64()?,
             Encoding::Float => encode_float(f64::try_from(value.clone()).ok()?),
@@ -159,8 +160,8 @@ impl Space {
         };
         let variable = self.create_variable(bounds, self.get_term_loop_depth(term));
         self.variables.ids.borrow_mut().insert((term, encoding), variable);
-        let meaning = Meaning { term, encoding, values: RefCell::new(values) };
-        self.variables.meanings.borrow_mut().insert(variable, Rc::new(meaning));
+        let info = VariableInfo { term, encoding, values: RefCell::new(values) };
+        self.variables.infos.borrow_mut().insert(variable, Rc::new(info));
         variable
     }
 }

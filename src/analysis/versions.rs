@@ -20,8 +20,8 @@ struct Edits<'a> {
 impl Analysis<'_> {
     /// Like [`Analysis::new`], except that the coverage of the result lacks what was reused.
     pub fn analyze_version(&self, pack: &Pack) -> Self {
-        let Some(edits) = Edits::new(self, pack) else { return Self::new(self.space, pack) };
-        let context = Context::new(self.space, pack);
+        let Some(edits) = Edits::new(self, pack) else { return Self::new(self.arena, pack) };
+        let context = Context::new(self.arena, pack);
         context.coverage.borrow_mut().named_conditions = self.context.coverage.borrow().named_conditions.clone();
         // A result that depends on an edit only through other queries is kept, since each use checks those.
         for (&query, results) in self.context.query_results.borrow().iter() {
@@ -38,7 +38,7 @@ impl Analysis<'_> {
             };
             self.programs.iter().zip(pack.0.list_prompt_indices()).map(update).collect()
         };
-        Self { space: self.space, context, routing, programs, solver: Solver::default() }
+        Self { arena: self.arena, context, routing, programs, solver: Solver::default() }
     }
 
     /// Lists the indices of the programs that may differ in another `version` of the pack.
@@ -57,9 +57,12 @@ impl<'a> Edits<'a> {
 
     fn is_edited(&self, dependency: &Dependency) -> bool {
         match dependency {
-            Dependency::Fact(Fact::Definitions(component), _) => {
-                self.pack.components.0[*component].iter().any(|definition| self.paths.contains(&*definition.file))
-            }
+            Dependency::Fact(Fact::Definitions(component), _) => self
+                .pack
+                .components
+                .get_definitions(*component)
+                .iter()
+                .any(|definition| self.paths.contains(&*definition.file)),
             Dependency::Fact(Fact::Form(tool), _) => {
                 self.pack.tools.specs[*tool].files.iter().any(|(file, _)| self.paths.contains(&file.path))
             }

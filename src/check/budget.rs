@@ -16,7 +16,7 @@ use crate::{Code, Error};
 const FIELD_TOKENS: u64 = 10;
 
 pub(super) fn check_budgets(checker: &mut Checker) {
-    let (space, analysis, mut counter) = (checker.space, checker.analysis, TokenCounter::default());
+    let (arena, analysis, mut counter) = (checker.arena, checker.analysis, TokenCounter::default());
     for (index, (program, variant)) in
         analysis.programs.iter().zip(analysis.context.get_contents().list_prompt_variants()).enumerate()
     {
@@ -25,7 +25,7 @@ pub(super) fn check_budgets(checker: &mut Checker) {
             initial_inputs: list_largest_examples(checker),
             ..analysis.create_goal((index, Condition::TRUE), false)
         };
-        let (_, condition) = space.find_maximum(weigh_segments(checker, program, &goal, &mut counter), goal.condition);
+        let (_, condition) = arena.find_maximum(weigh_segments(checker, program, &goal, &mut counter), goal.condition);
         let goals = [condition, goal.condition].map(|condition| Goal { condition, ..goal.clone() });
         let witnesses = goals.iter().filter_map(|goal| analysis.solve_goal(goal));
         let counts = witnesses
@@ -64,26 +64,26 @@ fn weigh_segments(
     goal: &Goal,
     counter: &mut TokenCounter,
 ) -> Vec<(Condition, u64)> {
-    let (space, analysis, segments) = (checker.space, checker.analysis, &program.segments);
-    let definitions = segments.iter().filter(|segment| space.get_marker(segment.term) == Some(Marker::ToolDefinition));
+    let (arena, analysis, segments) = (checker.arena, checker.analysis, &program.segments);
+    let definitions = segments.iter().filter(|segment| arena.get_marker(segment.term) == Some(Marker::ToolDefinition));
     let has_tools =
-        space.or(program.is_native, if definitions.count() > 0 { Condition::TRUE } else { Condition::FALSE });
+        arena.or(program.is_native, if definitions.count() > 0 { Condition::TRUE } else { Condition::FALSE });
     let (mut weighted, mut separator_tokens) = (Vec::new(), 0);
     for (index, segment) in segments.iter().enumerate() {
         // The exact conditions of line breaks and separators involve their neighbors, which would join all groups.
         let line_breaks =
             segments[index + 1..].iter().take_while(|next| next.term == TermId::LINE_BREAK).take(2).count();
-        let tokens = match space.get_literal(segment.term) {
+        let tokens = match arena.get_literal(segment.term) {
             _ if segment.term == TermId::LINE_BREAK => continue,
             Some(text) => counter.count_text(&(text.to_string() + &"\n".repeat(line_breaks))) as u64,
-            None if space.get_marker(segment.term) == Some(Marker::Field) => FIELD_TOKENS,
-            None if space.get_marker(segment.term).is_some() => continue,
+            None if arena.get_marker(segment.term) == Some(Marker::Field) => FIELD_TOKENS,
+            None if arena.get_marker(segment.term).is_some() => continue,
             None => counter.count_text(&analysis.solver.evaluate_text(&analysis.context, goal, segment.term)) as u64,
         };
         match program.get_subject(segment) {
             Subject::Separator => separator_tokens = tokens,
             Subject::Section(_) => weighted.push((segment.condition, tokens + std::mem::take(&mut separator_tokens))),
-            Subject::Tool(_) => weighted.push((space.and(segment.condition, has_tools), tokens)),
+            Subject::Tool(_) => weighted.push((arena.and(segment.condition, has_tools), tokens)),
             _ => {}
         }
     }

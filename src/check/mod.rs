@@ -1,6 +1,5 @@
 //! Finds the bugs of a pack, on every branch. Each file here is one lint over the symbolic analysis.
 
-mod allowances;
 mod budget;
 mod build_errors;
 mod characters;
@@ -9,6 +8,7 @@ mod discarded_text;
 mod finding;
 mod requirements;
 mod routing;
+mod suppressions;
 mod tool_count;
 mod tool_definitions;
 mod tool_forms;
@@ -21,14 +21,14 @@ mod volatile;
 
 use indexmap::IndexMap;
 
-use allowances::Allowances;
 #[cfg(feature = "cli")]
 pub(crate) use comparisons::list_choices;
 pub use finding::Finding;
+use suppressions::Suppressions;
 
-use crate::analysis::{Analysis, ErrorSearch, Occurrence, Segment, SmokeBuilds, Space, Witness};
+use crate::analysis::{Analysis, AnalysisArena, ErrorSearch, Occurrence, Segment, SmokeBuilds, Witness};
 use crate::cleanup::dispose_value;
-use crate::pack::{Code as PackCode, PackContents};
+use crate::pack::{PackContents, Snippet};
 use crate::{Error, Pack, Result};
 
 /// How many programs are searched for a witness of one finding.
@@ -36,11 +36,11 @@ const MAX_SEARCHED_PROGRAMS: usize = 4;
 
 /// What every lint reads, and where it reports.
 struct Checker<'a> {
-    space: &'a Space,
+    arena: &'a AnalysisArena,
     pack: &'a PackContents,
     analysis: &'a Analysis<'a>,
     /// Every template and expression of the pack.
-    code: &'a [PackCode],
+    code: &'a [Snippet],
     /// By program: the segments that a model reads, including those inside residuals.
     texts: &'a [Vec<Segment>],
     /// How many of the context's units the analysis evaluated. Lints load the others.
@@ -61,29 +61,28 @@ struct Report {
 
 /// Returns every finding that the pack does not silence, in the order of their files.
 pub fn check_pack(pack: &Pack) -> Result<Vec<Finding>> {
-    let space = Space::new(&[pack]);
-    let analysis = prepare_analysis(&space, pack);
+    let arena = AnalysisArena::new(&[pack]);
+    let analysis = prepare_analysis(&arena, pack);
     let findings = check_analysis(&analysis);
     dispose_value(analysis);
-    dispose_value(space);
+    dispose_value(arena);
     findings
 }
 
 /// Analyzes `pack`, and meanwhile prepares the builds that confirm findings.
-pub(crate) fn prepare_analysis<'a>(space: &'a Space, pack: &Pack) -> Analysis<'a> {
-    let _jobs = [pack.start_resolving(&space.worker), pack.start_compiling(&space.worker)];
-    Analysis::new(space, pack)
+pub(crate) fn prepare_analysis<'a>(arena: &'a AnalysisArena, pack: &Pack) -> Analysis<'a> {
+    Analysis::new(arena, pack)
 }
 
 pub(crate) fn check_analysis(analysis: &Analysis) -> Result<Vec<Finding>> {
-    let (space, pack) = (analysis.space, analysis.context.get_contents());
+    let (arena, pack) = (analysis.arena, analysis.context.get_contents());
     let (smoke_builds, early_reads) =
         (SmokeBuilds::start(analysis, 0..analysis.programs.len(), drop), volatile::start_builds(analysis));
-    let (allowances, (code, file_errors)) = (Allowances::new(pack)?, pack.list_code());
-    let texts = Vec::from_iter(analysis.programs.iter().map(|program| program.list_visible_segments(space)));
+    let (suppressions, (code, file_errors)) = (Suppressions::new(pack)?, pack.list_code());
+    let texts = Vec::from_iter(analysis.programs.iter().map(|program| program.list_visible_segments(arena)));
     let evaluated_unit_count = analysis.context.coverage.borrow().units.len();
     let mut checker =
-        Checker { space, pack, analysis, code: &code, texts: &texts, evaluated_unit_count, reports: IndexMap::new() };
+        Checker { arena, pack, analysis, code: &code, texts: &texts, evaluated_unit_count, reports: IndexMap::new() };
     let mut errors = analysis.list_errors(ErrorSearch::Exhaustive)?;
     // These lints build nothing, and run while the worker does.
     let lints = [
@@ -98,7 +97,7 @@ pub(crate) fn check_analysis(analysis: &Analysis) -> Result<Vec<Finding>> {
         volatile::check_volatile_reads,
         unused::check_unused,
         characters::check_characters,
-        allowances::check_comments,
+        suppressions::check_comments,
     ];
     lints.into_iter().for_each(|lint| lint(&mut checker));
     smoke_builds.add_errors(&mut errors)?;
@@ -113,7 +112,7 @@ pub(crate) fn check_analysis(analysis: &Analysis) -> Result<Vec<Finding>> {
     for (error, report) in checker.reports {
         let mut scope = analysis.describe_scope(&analysis.merge_occurrences(report.occurrences), report.is_forced);
         scope.condition = report.condition.unwrap_or(scope.condition);
-        let reported = error.get_diagnostics().iter().filter(|diagnostic| !allowances.is_silenced(diagnostic));
+        let reported = error.get_diagnostics().iter().filter(|diagnostic| !suppressions.is_silenced(diagnostic));
         findings.extend(reported.map(|diagnostic| Finding::new(diagnostic.clone(), &scope, report.flags.clone())));
     }
     findings.sort_by(|left, right| left.diagnostic.span.cmp(&right.diagnostic.span));

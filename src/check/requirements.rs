@@ -14,7 +14,7 @@ pub(super) fn check_requirements(checker: &mut Checker) {
         for (violations, (is_met, events)) in violations.iter_mut().zip(results) {
             let errors = analysis.list_predicted_errors(&events);
             if errors.is_empty() {
-                violations.push((index, checker.space.not(is_met)));
+                violations.push((index, checker.arena.not(is_met)));
             }
             errors.into_iter().for_each(|error| checker.report_error(error));
         }

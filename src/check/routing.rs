@@ -9,7 +9,7 @@ const TIE_ATTEMPT_COUNT: usize = 6;
 pub(super) fn check_routing(checker: &mut Checker) {
     check_ties(checker);
     let (pack, variants) = (checker.pack, &checker.pack.variants);
-    for (index, header) in variants.get_all().iter().enumerate().filter(|it| variants.is_routable(it.0)) {
+    for (index, header) in variants.get_all().iter_enumerated().filter(|it| variants.is_routable(it.0)) {
         if let Some(matcher) =
             header.matcher.as_ref().filter(|_| header.examples.is_empty() && index != variants.generic)
         {
@@ -86,7 +86,7 @@ fn check_ties(checker: &mut Checker) {
         if let Some((error, witness)) = found {
             let named = Vec::from_iter(analysis.context.coverage.borrow().named_conditions.clone());
             checker.report_witness(error, Vec::new(), &witness, &[]).condition =
-                Some(checker.space.describe_condition(tie.condition, Condition::TRUE, &named));
+                Some(checker.arena.describe_condition(tie.condition, Condition::TRUE, &named));
         }
     }
 }

@@ -6,14 +6,14 @@ use crate::providers::format_tool_excess;
 use crate::{Code, Error, Target};
 
 pub(super) fn check_tool_count(checker: &mut Checker) {
-    let (space, pack, analysis) = (checker.space, checker.pack, checker.analysis);
+    let (arena, pack, analysis) = (checker.arena, checker.pack, checker.analysis);
     let Some(min_limit) = pack.models.get_min_tool_limit() else { return };
     let mut providers = Vec::from_iter(pack.models.list_providers());
     for (index, program) in analysis.programs.iter().enumerate().filter(|it| it.1.tools.len() > min_limit) {
         let weighted = program.tools.iter().map(|tool| (tool.is_enabled, 1)).collect();
-        let (count, condition) = space.find_maximum(weighted, space.and(program.is_native, analysis.get_route(index)));
+        let (count, condition) = arena.find_maximum(weighted, arena.and(program.is_native, analysis.get_route(index)));
         let search_provider = |id: &str| {
-            let condition = space.and(condition, space.select_models(ModelField::Provider, |other| other == id));
+            let condition = arena.and(condition, arena.select_models(ModelField::Provider, |other| other == id));
             find_excess(analysis, &analysis.create_goal((index, condition), false), id, count as usize)
         };
         let mut candidates = providers.iter().enumerate().filter(|_| count > min_limit as u64);

@@ -7,7 +7,8 @@ use indexmap::IndexMap;
 
 use super::Checker;
 use super::tool_mentions::split_words;
-use crate::analysis::{Condition, Event, Marker, Occurrence, ProgramTool, Segment, Space, Subject, TermId};
+use crate::analysis::{AnalysisArena, Condition, Event, Marker, Occurrence, ProgramTool, Segment, Subject, TermId};
+use crate::pack::ToolId;
 use crate::{Code, Error};
 
 /// Where the sections and messages of one program have each piece of text.
@@ -20,17 +21,17 @@ struct TextIndex {
 }
 
 pub(super) fn check_tool_definitions(checker: &mut Checker) {
-    let (space, pack) = (checker.space, checker.pack);
-    let mut occurrences = IndexMap::<(Code, usize, &str), Vec<Occurrence>>::new();
+    let (arena, pack) = (checker.arena, checker.pack);
+    let mut occurrences = IndexMap::<(Code, ToolId, &str), Vec<Occurrence>>::new();
     for (index, program) in checker.analysis.programs.iter().enumerate() {
         let segments =
             || checker.texts[index].iter().filter(|segment| !matches!(program.get_subject(segment), Subject::Tool(_)));
         let mut definitions = HashMap::<String, Condition>::default();
-        for segment in segments().filter(|segment| space.get_marker(segment.term) == Some(Marker::ToolDefinition)) {
-            let name = space.get_literal(space.get_term(segment.term).list_operands()[0]).unwrap_or_default();
-            add_condition(space, definitions.entry(name.to_string()).or_insert(Condition::FALSE), segment);
+        for segment in segments().filter(|segment| arena.get_marker(segment.term) == Some(Marker::ToolDefinition)) {
+            let name = arena.get_literal(arena.get_term(segment.term).list_operands()[0]).unwrap_or_default();
+            add_condition(arena, definitions.entry(name.to_string()).or_insert(Condition::FALSE), segment);
         }
-        let text_index = LazyCell::new(|| TextIndex::new(space, segments()));
+        let text_index = LazyCell::new(|| TextIndex::new(arena, segments()));
         // A prompt that is a message continues a conversation whose system prompt has the definitions.
         let is_exempt = if program.is_message {
             Condition::TRUE
@@ -44,15 +45,15 @@ pub(super) fn check_tool_definitions(checker: &mut Checker) {
                     .or_default()
                     .extend((!condition.is_false()).then_some((index, condition)));
             };
-            let is_blank = space.and_not(tool.is_enabled, space.get_visibility(&tool.description)[1]);
-            let is_undefined = space.and_not(
+            let is_blank = arena.and_not(tool.is_enabled, arena.get_visibility(&tool.description)[1]);
+            let is_undefined = arena.and_not(
                 tool.is_enabled,
-                space.or_all([program.is_native, is_exempt, get_condition(&definitions, &tool.form.name)]),
+                arena.or_all([program.is_native, is_exempt, get_condition(&definitions, &tool.form.name)]),
             );
             // A tool that the prompt defines in its own words needs no description, unless it can be native.
-            add(Code::MissingDescription, space.and_not(is_blank, is_undefined));
+            add(Code::MissingDescription, arena.and_not(is_blank, is_undefined));
             if !is_undefined.is_false() {
-                add(Code::ToolNotDescribed, space.and_not(is_undefined, text_index.find_definition(space, tool)));
+                add(Code::ToolNotDescribed, arena.and_not(is_undefined, text_index.find_definition(arena, tool)));
             }
         }
     }
@@ -74,16 +75,16 @@ pub(super) fn check_tool_definitions(checker: &mut Checker) {
 }
 
 impl TextIndex {
-    fn new<'s>(space: &Space, segments: impl Iterator<Item = &'s Segment>) -> Self {
+    fn new<'s>(arena: &AnalysisArena, segments: impl Iterator<Item = &'s Segment>) -> Self {
         let mut index = Self::default();
         for segment in segments {
-            add_condition(space, index.literals.entry(segment.term).or_insert(Condition::FALSE), segment);
-            let text = space.get_literal(segment.term).unwrap_or_default();
+            add_condition(arena, index.literals.entry(segment.term).or_insert(Condition::FALSE), segment);
+            let text = arena.get_literal(segment.term).unwrap_or_default();
             for (start, word) in split_words(&text) {
-                add_condition(space, index.words.entry(word.to_owned()).or_insert(Condition::FALSE), segment);
+                add_condition(arena, index.words.entry(word.to_owned()).or_insert(Condition::FALSE), segment);
                 if !segment.is_verbatim || text[..start].ends_with(['<', '"']) {
                     add_condition(
-                        space,
+                        arena,
                         index.marked_words.entry(word.to_owned()).or_insert(Condition::FALSE),
                         segment,
                     );
@@ -94,20 +95,20 @@ impl TextIndex {
     }
 
     /// Returns where the text has the tool's name, together with its description or with how to call it.
-    fn find_definition(&self, space: &Space, tool: &ProgramTool) -> Condition {
-        let literals = tool.description.iter().filter(|segment| space.is_visible_literal(segment.term));
-        let has_description = space.or_all(literals.filter_map(|segment| self.literals.get(&segment.term).copied()));
+    fn find_definition(&self, arena: &AnalysisArena, tool: &ProgramTool) -> Condition {
+        let literals = tool.description.iter().filter(|segment| arena.is_visible_literal(segment.term));
+        let has_description = arena.or_all(literals.filter_map(|segment| self.literals.get(&segment.term).copied()));
         let required = Vec::from_iter(tool.form.parameters.iter().filter(|it| it.required && it.when.is_none()));
         let has_usage = match required[..] {
             [] => get_condition(&self.marked_words, &tool.form.name),
-            _ => space.and_all(required.iter().map(|parameter| get_condition(&self.words, &parameter.name))),
+            _ => arena.and_all(required.iter().map(|parameter| get_condition(&self.words, &parameter.name))),
         };
-        space.and(get_condition(&self.words, &tool.form.name), space.or(has_description, has_usage))
+        arena.and(get_condition(&self.words, &tool.form.name), arena.or(has_description, has_usage))
     }
 }
 
-fn add_condition(space: &Space, condition: &mut Condition, segment: &Segment) {
-    *condition = space.or(*condition, segment.condition);
+fn add_condition(arena: &AnalysisArena, condition: &mut Condition, segment: &Segment) {
+    *condition = arena.or(*condition, segment.condition);
 }
 
 fn get_condition(conditions: &HashMap<String, Condition>, key: &str) -> Condition {

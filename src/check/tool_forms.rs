@@ -9,7 +9,7 @@ pub(super) fn check_tool_forms(checker: &mut Checker) {
     let pack = checker.pack;
     let forms = checker.analysis.programs.iter().flat_map(|program| &program.tools).map(|tool| &tool.form);
     let used = HashSet::from_iter(forms.flat_map(|form| form.variants.iter().map(|id| (form.tool, id.to_lowercase()))));
-    for (tool, spec) in pack.tools.specs.iter().enumerate() {
+    for (tool, spec) in pack.tools.specs.iter_enumerated() {
         for (name, _) in spec.list_forms().filter(|(name, _)| pack.is_top_layer_file(&name.get_file().path)) {
             let error = match pack.variants.find_index(name) {
                 Ok(_) if used.contains(&(tool, name.to_lowercase())) => continue,

@@ -9,7 +9,7 @@ use crate::diagnostic::Fix;
 use crate::{Code, Error};
 
 pub(super) fn check_tool_mentions(checker: &mut Checker) {
-    let (space, analysis) = (checker.space, checker.analysis);
+    let (arena, analysis) = (checker.arena, checker.analysis);
     let names: IndexSet<&str, foldhash::fast::RandomState> =
         checker.pack.tools.specs.iter().flat_map(|spec| spec.list_wire_names()).collect();
     let mut hits_by_literal = HashMap::<TermId, Vec<(usize, u32)>>::default();
@@ -24,11 +24,11 @@ pub(super) fn check_tool_mentions(checker: &mut Checker) {
         let mut is_enabled = vec![Condition::FALSE; names.len()];
         for (name, tool) in program.tools.iter().filter_map(|tool| Some((names.get_index_of(&*tool.form.name)?, tool)))
         {
-            is_enabled[name] = space.or(is_enabled[name], tool.is_enabled);
+            is_enabled[name] = arena.or(is_enabled[name], tool.is_enabled);
         }
         for (segment, origin) in checker.texts[index].iter().filter_map(|segment| Some((segment, segment.origin?))) {
             let find_hits = || {
-                let text = space.get_literal(segment.term).unwrap_or_default();
+                let text = arena.get_literal(segment.term).unwrap_or_default();
                 let references =
                     split_words(&text).filter_map(|(start, word)| Some((names.get_index_of(word)?, start, word)));
                 references
@@ -37,7 +37,7 @@ pub(super) fn check_tool_mentions(checker: &mut Checker) {
                     .collect()
             };
             for &(name, start) in &*hits_by_literal.entry(segment.term).or_insert_with(find_hits) {
-                let condition = space.and_not(segment.condition, is_enabled[name]);
+                let condition = arena.and_not(segment.condition, is_enabled[name]);
                 if !condition.is_false() {
                     let origin =
                         Origin { offset: origin.offset + if segment.is_verbatim { start } else { 0 }, ..origin };
@@ -54,7 +54,7 @@ pub(super) fn check_tool_mentions(checker: &mut Checker) {
         let name = names[name];
         checker.report_occurrences(&occurrences, || {
             Error::new(Code::ToolNotOffered, format!("{subject} references the tool `{name}` where it is disabled"))
-                .with_span(space.get_span(origin))
+                .with_span(arena.get_span(origin))
                 .with_help(format!("put it inside `{{% if \"{name}\" in tools %}}`"))
                 .with_fixes([Fix::GuardWithTool(name.to_owned())])
         });

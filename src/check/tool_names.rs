@@ -4,12 +4,12 @@ use indexmap::IndexMap;
 
 use super::Checker;
 use crate::analysis::Occurrence;
-use crate::pack::{Form, PackContents};
+use crate::pack::{PackContents, ResolvedTool};
 use crate::render::make_legal_name;
 use crate::{Code, Error, Span};
 
 pub(super) fn check_tool_names(checker: &mut Checker) {
-    let (space, pack) = (checker.space, checker.pack);
+    let (arena, pack) = (checker.arena, checker.pack);
     let mut errors = IndexMap::<Error, Vec<Occurrence>>::new();
     for (index, program) in checker.analysis.programs.iter().enumerate() {
         let mut by_name = foldhash::HashMap::<&str, Vec<_>>::default();
@@ -25,7 +25,7 @@ pub(super) fn check_tool_names(checker: &mut Checker) {
                 let error = error
                     .with_span(get_name_span(pack, form))
                     .with_help("rename one, or make their conditions exclusive");
-                add_error(error, space.and(is_other_enabled, tool.is_enabled));
+                add_error(error, arena.and(is_other_enabled, tool.is_enabled));
             }
             namesakes.push((form.tool, tool.is_enabled));
             if make_legal_name(&form.name) != *form.name {
@@ -50,7 +50,7 @@ pub(super) fn check_tool_names(checker: &mut Checker) {
     errors.into_iter().for_each(|(error, occurrences)| checker.report_occurrences(&occurrences, || error));
 }
 
-fn get_name_span(pack: &PackContents, form: &Form) -> Span {
+fn get_name_span(pack: &PackContents, form: &ResolvedTool) -> Span {
     form.name_text.as_ref().map_or_else(|| pack.tools.specs[form.tool].get_span(), |name| name.get_span())
 }
 

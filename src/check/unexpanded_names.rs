@@ -7,7 +7,7 @@ use crate::analysis::{Occurrence, Origin, Term, TermId};
 use crate::{Code, Error};
 
 pub(super) fn check_unexpanded_names(checker: &mut Checker) {
-    let (space, context) = (checker.space, &checker.analysis.context);
+    let (arena, context) = (checker.arena, &checker.analysis.context);
     let mut found = IndexMap::<(Origin, String), Vec<Occurrence>>::new();
     let mut plain_terms = foldhash::HashSet::default();
     for (index, segments) in checker.texts.iter().enumerate() {
@@ -16,11 +16,11 @@ pub(super) fn check_unexpanded_names(checker: &mut Checker) {
                 continue;
             }
             // An input's default is pack text too.
-            let get_default = || match &*space.get_term(*space.get_term(segment.term).list_operands().first()?) {
+            let get_default = || match &*arena.get_term(*arena.get_term(segment.term).list_operands().first()?) {
                 Term::Input(name, _) => context.find_input(name)?.1.default.as_ref()?.as_str().map(Into::into),
                 _ => None,
             };
-            let Some(text) = space.get_literal(segment.term).or_else(get_default).filter(|text| text.contains("{{"))
+            let Some(text) = arena.get_literal(segment.term).or_else(get_default).filter(|text| text.contains("{{"))
             else {
                 plain_terms.insert(segment.term);
                 continue;
@@ -41,7 +41,7 @@ pub(super) fn check_unexpanded_names(checker: &mut Checker) {
     for ((origin, name), occurrences) in found {
         checker.report_occurrences(&occurrences, || {
             Error::new(Code::UnexpandedName, format!("the output contains the literal text `{{{{{name}}}}}`, and `{name}` is a name of this pack"))
-                .with_span(space.get_span(origin))
+                .with_span(arena.get_span(origin))
                 .with_help("only templates are expanded, not `config`, defaults or `{% raw %}` blocks; use a placeholder for shared text")
         });
     }

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::Checker;
 use crate::analysis::Unit;
-use crate::pack::CodeKind;
+use crate::pack::SnippetKind;
 use crate::{Code, Error};
 
 /// Findings that leave text unreachable, so that reporting the text too would repeat them.
@@ -32,9 +32,9 @@ pub(super) fn check_unreachable_text(checker: &mut Checker) {
         pack.is_top_layer_file(&code.text.get_file().path) && !excused.contains(&code.text.get_file().path)
     }) {
         let units = match &code.kind {
-            CodeKind::Template(template) => Vec::from_iter(context.load_template(template)),
+            SnippetKind::Template(template) => Vec::from_iter(context.load_template(template)),
             // A layout is rendered in slices, without its separator lines.
-            CodeKind::Layout(template) => slices.remove(&template.as_ptr()).unwrap_or_default(),
+            SnippetKind::Layout(template) => slices.remove(&template.as_ptr()).unwrap_or_default(),
             _ => continue,
         };
         let reached = &context.coverage.borrow().text_addresses;

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::Checker;
-use crate::pack::{CodeKind, Components, Name, PackContents};
+use crate::pack::{ComponentId, Components, Name, PackContents, SnippetKind};
 use crate::{Code, Error};
 
 pub(super) fn check_unused(checker: &mut Checker) {
@@ -13,9 +13,9 @@ pub(super) fn check_unused(checker: &mut Checker) {
     // A name in a branch that is never taken still counts, because the branch has a finding of its own.
     for code in checker.code {
         let unit = match &code.kind {
-            CodeKind::Template(template) | CodeKind::Layout(template) if template.is_plain() => continue,
-            CodeKind::Template(template) | CodeKind::Layout(template) => context.load_template(template),
-            CodeKind::Expression(expression) => context.load_expression(expression),
+            SnippetKind::Template(template) | SnippetKind::Layout(template) if template.is_plain() => continue,
+            SnippetKind::Template(template) | SnippetKind::Layout(template) => context.load_template(template),
+            SnippetKind::Expression(expression) => context.load_expression(expression),
         };
         match unit {
             Ok(unit) => names.extend(
@@ -40,8 +40,7 @@ pub(super) fn check_unused(checker: &mut Checker) {
     for (_, spec) in pack
         .tools
         .specs
-        .iter()
-        .enumerate()
+        .iter_enumerated()
         .filter(|(tool, spec)| !listed.contains(tool) && pack.is_top_layer_file(spec.get_span().get_path()))
     {
         let error = Error::new(Code::UnusedTool, format!("no variant or prompt lists the tool {}", spec.id));
@@ -59,17 +58,17 @@ pub(super) fn check_unused(checker: &mut Checker) {
 fn check_components(checker: &mut Checker, names: &HashSet<Name>, included_paths: &HashSet<String>) {
     let pack = checker.pack;
     let mut used = HashSet::default();
-    let is_named = |component: usize| {
+    let is_named = |component: ComponentId| {
         names.contains(&Name::Section(component))
             || [Components::TOOL_DEFINITION, Components::TOOL_RESULT].contains(&&**pack.components.get_id(component))
     };
-    let named = Vec::from_iter((0..pack.components.0.len()).filter(|&component| is_named(component)));
+    let named = Vec::from_iter(pack.components.list_ids().filter(|&component| is_named(component)));
     for variant in checker.analysis.context.get_contents().list_prompt_variants() {
         for component in variant.layout.list_components().chain(named.iter().copied()) {
             used.extend(variant.definitions[component].iter().map(|&definition| (component, definition)));
         }
     }
-    for (component, (id, definitions)) in pack.components.0.iter().enumerate() {
+    for (component, (id, definitions)) in pack.components.list_ids().zip(&pack.components.0) {
         let unused = definitions.iter().enumerate().filter(|(index, it)| {
             it.layer == 0 && !used.contains(&(component, *index)) && !included_paths.contains(&*it.file)
         });

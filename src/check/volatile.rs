@@ -41,16 +41,16 @@ pub(super) fn check_volatile_reads(checker: &mut Checker) {
 
 /// Starts a build for each read that can be the first in its system prompt.
 pub(super) fn start_builds<'a>(analysis: &'a Analysis) -> Vec<FirstRead<'a>> {
-    let (space, mut first_reads) = (analysis.space, Vec::new());
+    let (arena, mut first_reads) = (analysis.arena, Vec::new());
     for (index, program) in analysis.programs.iter().enumerate().filter(|it| !it.1.is_message) {
         let mut is_cached = Condition::TRUE;
         for read in program.volatile_reads.iter().filter(|read| matches!(read.subject, Subject::Section(_))) {
-            let occurrence = (index, space.and(is_cached, read.condition));
-            is_cached = space.and_not(is_cached, read.condition);
+            let occurrence = (index, arena.and(is_cached, read.condition));
+            is_cached = arena.and_not(is_cached, read.condition);
             let Some(witness) = analysis.solve_goal(&analysis.create_goal(occurrence, false)) else { continue };
             let pack = analysis.context.pack.clone();
             let build = move || witness.build_prompt(&pack).is_ok_and(|it| is_mostly_uncached(&it)).then_some(witness);
-            first_reads.push(FirstRead { read, occurrence, witness: space.worker.submit_job(build) });
+            first_reads.push(FirstRead { read, occurrence, witness: arena.worker.submit_job(build) });
         }
     }
     first_reads
@@ -74,7 +74,7 @@ fn make_error(
 ) -> Error {
     let name = &analysis.context.get_contents().manifest.inputs[input].name;
     Error::new(code, format!("{reader} reads the volatile input `{name}`, {effect}"))
-        .with_span(analysis.space.get_span(origin))
+        .with_span(analysis.arena.get_span(origin))
         .with_help(help)
 }
 

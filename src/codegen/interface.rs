@@ -6,8 +6,8 @@ use indexmap::IndexMap;
 use serde_json::{Value as Json, json};
 
 use super::declarations::Declarations;
-use crate::analysis::{Analysis, Space};
-use crate::pack::{Form, Input, Kind, Variant};
+use crate::analysis::{Analysis, AnalysisArena};
+use crate::pack::{Input, Kind, ResolvedPrompt, ResolvedTool};
 use crate::tool_calls::schema::{Field, SchemaType, ValueType};
 use crate::{Error, Pack, Result};
 
@@ -27,8 +27,8 @@ pub(super) struct PromptInterface {
 
 impl Interface {
     pub fn new(pack: &Pack) -> Result<Self> {
-        let space = Space::new(&[pack]);
-        let analysis = Analysis::new(&space, pack);
+        let arena = AnalysisArena::new(&[pack]);
+        let analysis = Analysis::new(&arena, pack);
         let variants = Vec::from_iter(analysis.context.get_contents().list_prompt_variants());
         // A prompt that does not compile would have incomplete types.
         let (code, file_errors) = pack.0.list_code();
@@ -100,12 +100,12 @@ fn declare_mcp_call(declarations: &mut Declarations) -> usize {
 }
 
 /// Declares the arguments and the call of each tool. Returns the type of a call by wire name.
-fn declare_calls(declarations: &mut Declarations, variants: &[&Variant]) -> Result<IndexMap<Arc<str>, usize>> {
-    let mut tools = IndexMap::<&Arc<str>, IndexMap<Json, &Form>>::new();
+fn declare_calls(declarations: &mut Declarations, variants: &[&ResolvedPrompt]) -> Result<IndexMap<Arc<str>, usize>> {
+    let mut tools = IndexMap::<&Arc<str>, IndexMap<Json, &ResolvedTool>>::new();
     for form in variants.iter().flat_map(|variant| &variant.tools) {
         tools.entry(&form.name).or_default().entry(create_form_schema(form)).or_insert(form);
     }
-    let declare_call = |(name, forms): (&Arc<str>, IndexMap<Json, &Form>)| {
+    let declare_call = |(name, forms): (&Arc<str>, IndexMap<Json, &ResolvedTool>)| {
         let mut schemas = Vec::<SchemaType>::new();
         for schema in forms.keys() {
             let schema =
@@ -123,7 +123,7 @@ fn declare_calls(declarations: &mut Declarations, variants: &[&Variant]) -> Resu
 }
 
 /// Returns a schema that accepts the arguments of `form` whichever of its parameters are enabled.
-fn create_form_schema(form: &Form) -> Json {
+fn create_form_schema(form: &ResolvedTool) -> Json {
     let mut alternatives = IndexMap::<&str, Vec<_>>::new();
     form.parameters.iter().for_each(|parameter| alternatives.entry(&parameter.name).or_default().push(parameter));
     let (mut properties, mut required) = (serde_json::Map::new(), Vec::new());

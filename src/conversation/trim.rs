@@ -83,7 +83,7 @@ pub(crate) fn trim_turns(
     }
     let first_dropped = (!dropped.is_empty()).then_some(dropped.start);
     outcome.first_changed_index = elided_indexes.first().copied().into_iter().chain(first_dropped).min();
-    outcome.elided_result_count = elided_indexes.iter().filter(|index| !dropped.contains(index)).count();
+    outcome.elided_result_count = elided_indexes.iter().filter(|&index| !dropped.contains(index)).count();
     outcome.dropped_turn_count = turns.drain(dropped).len();
     outcome
 }

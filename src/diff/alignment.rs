@@ -4,19 +4,19 @@ use indexmap::IndexMap;
 use similar::DiffTag;
 
 use super::lines::diff_slices;
-use crate::analysis::{Condition, Segment, Space, TermId};
+use crate::analysis::{AnalysisArena, Condition, Segment, TermId};
 
 /// A removed segment is paired with at most this many added ones that have its term.
 const MAX_PAIRINGS: usize = 8;
 
 /// Returns the removed and the added segments, each with the condition under which it makes a difference.
 /// Both are empty exactly if the sequences are equal for every assignment.
-pub(super) fn align_segments(space: &Space, old: &[Segment], new: &[Segment]) -> [Vec<Segment>; 2] {
+pub(super) fn align_segments(arena: &AnalysisArena, old: &[Segment], new: &[Segment]) -> [Vec<Segment>; 2] {
     let prefix = old.iter().zip(new).take_while(|(left, right)| left == right).count();
     let suffix =
         old[prefix..].iter().rev().zip(new[prefix..].iter().rev()).take_while(|(left, right)| left == right).count();
     let sides = [&old[prefix..old.len() - suffix], &new[prefix..new.len() - suffix]];
-    let mismatch = space.get_mismatch(sides[0], sides[1]);
+    let mismatch = arena.get_mismatch(sides[0], sides[1]);
     if mismatch.is_false() {
         return Default::default();
     }
@@ -29,29 +29,29 @@ pub(super) fn align_segments(space: &Space, old: &[Segment], new: &[Segment]) ->
     }
     let gross = [0, 1].map(|side| {
         Vec::from_iter(
-            sides[side].iter().zip(&is_edited[side]).map(|(it, &is_edited)| space.and(it.condition, is_edited.into())),
+            sides[side].iter().zip(&is_edited[side]).map(|(it, &is_edited)| arena.and(it.condition, is_edited.into())),
         )
     });
-    let net = cancel_equal_terms(space, sides, gross.clone());
+    let net = cancel_equal_terms(arena, sides, gross.clone());
 
     // Cancelling is wrong where it changes the order of what is left.
     let [old_rest, new_rest] = [0, 1].map(|side| {
         let rest = sides[side]
             .iter()
             .zip(&net[side])
-            .map(|(it, &net)| Segment { condition: space.and_not(it.condition, net), ..*it });
+            .map(|(it, &net)| Segment { condition: arena.and_not(it.condition, net), ..*it });
         Vec::from_iter(rest.filter(|it| it.term != TermId::LINE_BREAK && !it.condition.is_false()))
     });
-    let unexplained = space.and_not(mismatch, space.or_all(net.iter().flatten().copied()));
-    let reordered = space.or(space.get_mismatch(&old_rest, &new_rest), unexplained);
+    let unexplained = arena.and_not(mismatch, arena.or_all(net.iter().flatten().copied()));
+    let reordered = arena.or(arena.get_mismatch(&old_rest, &new_rest), unexplained);
     let select_effects = |reordered: Condition, mismatch: Condition| {
         [0, 1].map(|side| {
             let conditions =
-                net[side].iter().zip(&gross[side]).map(|(&net, &gross)| space.or(net, space.and(gross, reordered)));
+                net[side].iter().zip(&gross[side]).map(|(&net, &gross)| arena.or(net, arena.and(gross, reordered)));
             let effects = sides[side]
                 .iter()
                 .zip(conditions)
-                .map(|(it, condition)| Segment { condition: space.and(condition, mismatch), ..*it });
+                .map(|(it, condition)| Segment { condition: arena.and(condition, mismatch), ..*it });
             Vec::from_iter(effects.filter(|it| !it.condition.is_false()))
         })
     };
@@ -62,7 +62,7 @@ pub(super) fn align_segments(space: &Space, old: &[Segment], new: &[Segment]) ->
 
 /// Subtracts from the `conditions` of removed and added segments the part under which they are equal.
 fn cancel_equal_terms(
-    space: &Space,
+    arena: &AnalysisArena,
     sides: [&[Segment]; 2],
     mut conditions: [Vec<Condition>; 2],
 ) -> [Vec<Condition>; 2] {
@@ -72,10 +72,10 @@ fn cancel_equal_terms(
         edited.for_each(|(index, segment)| by_term.entry(segment.term).or_default()[side].push(index));
     }
     let mut cancel = |old: usize, new: usize| {
-        let both = space.and(conditions[0][old], conditions[1][new]);
-        let equal = space.and_not(both, space.get_term_mismatch(sides[0][old].term, sides[1][new].term));
+        let both = arena.and(conditions[0][old], conditions[1][new]);
+        let equal = arena.and_not(both, arena.get_term_mismatch(sides[0][old].term, sides[1][new].term));
         (conditions[0][old], conditions[1][new]) =
-            (space.and_not(conditions[0][old], equal), space.and_not(conditions[1][new], equal));
+            (arena.and_not(conditions[0][old], equal), arena.and_not(conditions[1][new], equal));
     };
     let mut residuals = [Vec::new(), Vec::new()];
     for (&term, [removed, added]) in &by_term {
@@ -83,7 +83,7 @@ fn cancel_equal_terms(
             let nearby = added.iter().skip(rank.min(added.len().saturating_sub(1))).take(MAX_PAIRINGS / 2);
             nearby.chain(added.iter().take(MAX_PAIRINGS / 2)).for_each(|&new| cancel(old, new));
         }
-        if !space.is_literal(term) && (removed.is_empty() || added.is_empty()) {
+        if !arena.is_literal(term) && (removed.is_empty() || added.is_empty()) {
             residuals[0].extend(removed);
             residuals[1].extend(added);
         }

@@ -11,7 +11,7 @@ use foldhash::{HashMap, HashSet};
 use super::comparison::{Comparison, Effect};
 use super::hunks::{Applied, Hunk, apply_hunks, locate_hunks};
 use crate::Pack;
-use crate::analysis::{Analysis, Space};
+use crate::analysis::{Analysis, AnalysisArena};
 
 /// The segments of all intermediate packs together, each counted as at least `MIN_PACK_COST`.
 const SEGMENT_BUDGET: usize = 600_000;
@@ -33,7 +33,7 @@ pub(super) struct Step<'a> {
 }
 
 struct Splitter<'a> {
-    space: &'a Space,
+    arena: &'a AnalysisArena,
     old: &'a Pack,
     hunks: &'a [Hunk],
     new: Rc<Version<'a>>,
@@ -41,11 +41,16 @@ struct Splitter<'a> {
 }
 
 /// Splits `whole` into the smallest steps that can be applied one after another.
-pub(super) fn split_step<'a>(space: &'a Space, old: &'a Pack, hunks: &'a [Hunk], whole: Step<'a>) -> Vec<Step<'a>> {
+pub(super) fn split_step<'a>(
+    arena: &'a AnalysisArena,
+    old: &'a Pack,
+    hunks: &'a [Hunk],
+    whole: Step<'a>,
+) -> Vec<Step<'a>> {
     let count_segments = |side: &Analysis| side.programs.iter().map(|program| program.segments.len()).sum::<usize>();
     let cost = whole.get_base().map_or(0, count_segments).max(count_segments(whole.get_target()));
     let mut splitter = Splitter {
-        space,
+        arena,
         old,
         hunks,
         new: whole.versions[1].clone(),
@@ -70,7 +75,7 @@ impl<'a> Splitter<'a> {
         // The effects of plain text are on its own lines, so such hunks need no pack in between.
         let owners = step.locate_owners(hunks);
         let owning = HashSet::from_iter(
-            step.comparison.effects.iter().filter_map(|effect| owners.find_owner(self.space, effect)),
+            step.comparison.effects.iter().filter_map(|effect| owners.find_owner(self.arena, effect)),
         );
         let plain = Vec::from_iter(
             all.iter().copied().filter(|&index| owning.contains(&index) && hunks[index].is_plain_text()),
@@ -81,7 +86,7 @@ impl<'a> Splitter<'a> {
         let files = Vec::from_iter(all.chunk_by(|&left, &right| hunks[left].path == hunks[right].path));
         let halves = [plain, files[..files.len() / 2].concat(), all[..all.len() / 2].to_vec()];
         let singles = files.iter().copied().chain(all.chunks(1)).map(<[usize]>::to_vec);
-        let (keys, mut tried) = (HashSet::from_iter(step.comparison.list_keys(self.space)), HashSet::default());
+        let (keys, mut tried) = (HashSet::from_iter(step.comparison.list_keys(self.arena)), HashSet::default());
         for subset in halves.into_iter().chain(singles).filter(|subset| !subset.is_empty() && subset.len() < all.len())
         {
             let rest = Vec::from_iter(all.iter().copied().filter(|index| subset.binary_search(index).is_err()));
@@ -93,10 +98,10 @@ impl<'a> Splitter<'a> {
                 }
                 let applied = Applied::from_iter(step.versions[0].applied.iter().chain(first).copied());
                 let Some(middle) = self.create_version(applied) else { continue };
-                let space = self.space;
+                let arena = self.arena;
                 let create_half = |versions, hunks: &Vec<usize>| {
                     Some(Step::new(versions, hunks.clone()))
-                        .filter(|half| half.comparison.list_keys(space).all(|key| keys.contains(&key)))
+                        .filter(|half| half.comparison.list_keys(arena).all(|key| keys.contains(&key)))
                 };
                 if let Some(first) = create_half([step.versions[0].clone(), middle.clone()], first)
                     && let Some(second) = create_half([middle, step.versions[1].clone()], second)
@@ -161,15 +166,15 @@ pub(super) struct Owners<'h>([HashMap<&'h str, Vec<HunkLines>>; 2]);
 
 impl Owners<'_> {
     /// Returns the hunk that contains the source of `effect`.
-    pub fn find_owner(&self, space: &Space, effect: &Effect) -> Option<usize> {
-        self.find_nearest(space, effect).filter(|it| it.1).map(|it| it.0)
+    pub fn find_owner(&self, arena: &AnalysisArena, effect: &Effect) -> Option<usize> {
+        self.find_nearest(arena, effect).filter(|it| it.1).map(|it| it.0)
     }
 
     /// Returns the hunk at or before the source of `effect` in its file, and whether it contains that source.
-    pub fn find_nearest(&self, space: &Space, effect: &Effect) -> Option<(usize, bool)> {
+    pub fn find_nearest(&self, arena: &AnalysisArena, effect: &Effect) -> Option<(usize, bool)> {
         let origin = effect.segment.origin?;
-        let ranges = self.0[usize::from(effect.is_added)].get(&*space.get_source(origin).get_text().get_file().path)?;
-        let line = space.get_span(origin).get_line() - 1;
+        let ranges = self.0[usize::from(effect.is_added)].get(&*arena.get_source(origin).get_text().get_file().path)?;
+        let line = arena.get_span(origin).get_line() - 1;
         let (range, index) = &ranges[ranges.partition_point(|it| it.0.start <= line).saturating_sub(1)];
         Some((*index, range.contains(&line)))
     }

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::alignment::align_segments;
 use super::settings::{Setting, compare_settings};
-use crate::analysis::{Analysis, Condition, Event, Marker, Program, Segment, Space, Subject, TermId};
+use crate::analysis::{Analysis, AnalysisArena, Condition, Event, Marker, Program, Segment, Subject, TermId};
 
 /// A segment that one side has and the other lacks, under the segment's condition.
 #[derive(Clone)]
@@ -57,14 +57,14 @@ impl Comparison {
             let old_program = old_programs.get(&get_key(program)).copied();
             let is_reused = old_program.is_some_and(|old| Rc::ptr_eq(old, program));
             if !is_reused && (old.is_none() || old_variants.contains(&program.variant_id)) {
-                comparison.compare_programs(new.space, old_program.map(Rc::as_ref), program, index);
+                comparison.compare_programs(new.arena, old_program.map(Rc::as_ref), program, index);
             }
         }
         if let Some(old) = old {
             comparison.compare_routes(old, new);
             comparison.settings = compare_settings(old, new, &comparison.reroutings);
-            let failures = [old, new].map(|side| list_failures(new.space, side.routing.events.iter()));
-            comparison.compare_failures(new.space, failures, 0);
+            let failures = [old, new].map(|side| list_failures(new.arena, side.routing.events.iter()));
+            comparison.compare_failures(new.arena, failures, 0);
         }
         comparison
     }
@@ -74,16 +74,16 @@ impl Comparison {
     }
 
     /// Lists the differences, except for whitespace and markers that follow from others.
-    pub fn list_keys<'s>(&'s self, space: &'s Space) -> impl Iterator<Item = DifferenceKey> + 's {
+    pub fn list_keys<'s>(&'s self, arena: &'s AnalysisArena) -> impl Iterator<Item = DifferenceKey> + 's {
         let effects =
-            self.effects.iter().filter(|effect| !effect.is_incidental(space) || effect.segment.term == TermId::INVALID);
+            self.effects.iter().filter(|effect| !effect.is_incidental(arena) || effect.segment.term == TermId::INVALID);
         let effects = effects.map(|effect| DifferenceKey::Segment(effect.is_added, effect.segment.term));
         let settings = self.settings.iter().map(|setting| DifferenceKey::Setting(setting.subject.clone()));
         effects.chain(self.reroutings.iter().map(|_| DifferenceKey::Routing)).chain(settings)
     }
 
-    fn compare_programs(&mut self, space: &Space, old: Option<&Program>, new: &Program, program: usize) {
-        let [removed, added] = align_segments(space, old.map_or(&[], |old| &old.segments), &new.segments);
+    fn compare_programs(&mut self, arena: &AnalysisArena, old: Option<&Program>, new: &Program, program: usize) {
+        let [removed, added] = align_segments(arena, old.map_or(&[], |old| &old.segments), &new.segments);
         let make_effect = |side: &Program, is_added, segment| Effect {
             program,
             is_added,
@@ -92,16 +92,16 @@ impl Comparison {
         };
         if let Some(old) = old {
             self.effects.extend(removed.into_iter().map(|segment| make_effect(old, false, segment)));
-            self.compare_failures(space, [old, new].map(|side| list_failures(space, side.events.iter())), program);
+            self.compare_failures(arena, [old, new].map(|side| list_failures(arena, side.events.iter())), program);
         }
         self.effects.extend(added.into_iter().map(|segment| make_effect(new, true, segment)));
     }
 
     /// An operation that can fail must be evaluated under the same condition on both sides, even if nothing prints it.
-    fn compare_failures(&mut self, space: &Space, failures: [Failures; 2], program: usize) {
+    fn compare_failures(&mut self, arena: &AnalysisArena, failures: [Failures; 2], program: usize) {
         for side in [0, 1] {
             for (term, segment) in &failures[side] {
-                let condition = space.and_not(
+                let condition = arena.and_not(
                     segment.condition,
                     failures[1 - side].get(term).map_or(Condition::FALSE, |it| it.condition),
                 );
@@ -118,22 +118,22 @@ impl Comparison {
     }
 
     fn compare_routes(&mut self, old: &Analysis, new: &Analysis) {
-        let space = new.space;
+        let arena = new.arena;
         let [mut before, mut after] = [old, new].map(|side| {
             let ids = side.context.get_contents().variants.get_all().iter().map(|header| Some(header.id.clone()));
-            let tie = space.or_all(side.routing.ties.iter().map(|tie| tie.condition));
+            let tie = arena.or_all(side.routing.ties.iter().map(|tie| tie.condition));
             indexmap::IndexMap::<_, _>::from_iter(ids.zip(side.routing.routes.iter().copied()).chain([(None, tie)]))
         });
         for (id, route) in &mut before {
             if let Some(other) = after.get_mut(id) {
-                (*route, *other) = (space.and_not(*route, *other), space.and_not(*other, *route));
+                (*route, *other) = (arena.and_not(*route, *other), arena.and_not(*other, *route));
             }
         }
         after.retain(|_, route| !route.is_false());
         for (from, &lost) in before.iter().filter(|it| !it.1.is_false()) {
             let moves = after.iter().map(|(to, &gained)| Rerouting {
                 variants: [from.clone(), to.clone()],
-                condition: space.and(lost, gained),
+                condition: arena.and(lost, gained),
             });
             self.reroutings.extend(moves.filter(|it| !it.condition.is_false()));
         }
@@ -142,13 +142,13 @@ impl Comparison {
 
 impl Effect {
     /// Returns whether the effect usually follows from another: whitespace, a separator, a breakpoint or an error.
-    pub fn is_incidental(&self, space: &Space) -> bool {
+    pub fn is_incidental(&self, arena: &AnalysisArena) -> bool {
         let term = self.segment.term;
         matches!(self.subject, Subject::Separator | Subject::Placeholders)
             || self.subject == ERRORS
-            || space.is_literal(term) && !space.is_visible_literal(term)
+            || arena.is_literal(term) && !arena.is_visible_literal(term)
             || matches!(
-                space.get_marker(term),
+                arena.get_marker(term),
                 Some(Marker::TrimStart | Marker::TrimEnd | Marker::Separator | Marker::Volatile)
             )
     }
@@ -157,7 +157,7 @@ impl Effect {
 /// By term: where it is evaluated. Certain errors share the invalid term.
 type Failures = indexmap::IndexMap<TermId, Segment>;
 
-fn list_failures<'e>(space: &Space, events: impl Iterator<Item = (&'e Event, &'e Condition)>) -> Failures {
+fn list_failures<'e>(arena: &AnalysisArena, events: impl Iterator<Item = (&'e Event, &'e Condition)>) -> Failures {
     let mut failures = Failures::new();
     for (event, &condition) in events {
         let (origin, term) = match *event {
@@ -166,7 +166,7 @@ fn list_failures<'e>(space: &Space, events: impl Iterator<Item = (&'e Event, &'e
             Event::Volatile(..) | Event::RequiredInput(_) | Event::ToolsEscaped => continue,
         };
         let segment = failures.entry(term).or_insert(Segment { origin, ..Segment::new(condition, term) });
-        segment.condition = space.or(segment.condition, condition);
+        segment.condition = arena.or(segment.condition, condition);
     }
     failures
 }

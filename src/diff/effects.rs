@@ -89,17 +89,17 @@ impl Reporter<'_> {
         is_forced: bool,
         is_shared: bool,
     ) -> Option<(Change, Vec<Occurrence>)> {
-        let space = analysis.space;
-        let varied_terms = Vec::from_iter(group.terms.iter().copied().filter(|&term| !space.is_literal(term)));
+        let arena = analysis.arena;
+        let varied_terms = Vec::from_iter(group.terms.iter().copied().filter(|&term| !arena.is_literal(term)));
         let has_residual = varied_terms
             .iter()
-            .any(|&term| !matches!(space.get_marker(term), Some(Marker::Field | Marker::ToolDefinition)));
+            .any(|&term| !matches!(arena.get_marker(term), Some(Marker::Field | Marker::ToolDefinition)));
         let literals = Vec::from_iter(
             group
                 .terms
                 .iter()
-                .filter(|&&term| space.is_visible_literal(term))
-                .filter_map(|&term| space.get_literal(term)),
+                .filter(|&&term| arena.is_visible_literal(term))
+                .filter_map(|&term| arena.get_literal(term)),
         );
         let filters_rows = !literals.is_empty() && varied_terms.is_empty();
         let is_own =
@@ -108,7 +108,7 @@ impl Reporter<'_> {
         for &(occurrence, subject) in &group.occurrences {
             let subject = &group.subjects[subject];
             // Some models accept no temperature or no strict schema, so a setting may show only for another model.
-            let model = matches!(subject, Subject::Setting(_)).then(|| space.intern_term(Term::Model(ModelField::Id)));
+            let model = matches!(subject, Subject::Setting(_)).then(|| arena.intern_term(Term::Model(ModelField::Id)));
             let goal = Goal {
                 varied_terms: varied_terms.iter().copied().chain(model).collect(),
                 attempt_count: ATTEMPT_COUNTS[usize::from(has_residual)],
@@ -169,19 +169,19 @@ impl Reporter<'_> {
 
 /// Groups effects by program, subject and condition, and then merges the groups that have the same terms.
 fn group_effects(analysis: &Analysis, effects: &[Effect]) -> Vec<Group> {
-    let (space, mut groups) = (analysis.space, IndexMap::<Vec<(bool, TermId)>, Group>::new());
+    let (arena, mut groups) = (analysis.arena, IndexMap::<Vec<(bool, TermId)>, Group>::new());
     let mut incidental = IndexMap::<Vec<(bool, TermId)>, Group>::new();
     for effects in effects.chunk_by(|left, right| left.program == right.program) {
         let (minor, major): (Vec<&Effect>, Vec<&Effect>) =
-            effects.iter().partition(|effect| effect.is_incidental(space));
-        let covered = space.or_all(major.iter().map(|effect| effect.segment.condition));
+            effects.iter().partition(|effect| effect.is_incidental(arena));
+        let covered = arena.or_all(major.iter().map(|effect| effect.segment.condition));
         let minor = Vec::from_iter(minor.into_iter().filter(|it| {
-            space.intersects(space.and_not(it.segment.condition, covered), analysis.get_route(it.program))
+            arena.intersects(arena.and_not(it.segment.condition, covered), analysis.get_route(it.program))
                 || major.is_empty()
         }));
         // A loop's markers, and a tool's fields, belong with the text around them.
         let is_structural = |effect: &&&Effect| {
-            matches!(space.get_marker(effect.segment.term), Some(Marker::LoopStart | Marker::Opaque))
+            matches!(arena.get_marker(effect.segment.term), Some(Marker::LoopStart | Marker::Opaque))
         };
         let whole_subjects = HashSet::from_iter(major.iter().filter(is_structural).map(|effect| &effect.subject));
         let has_tools = major.iter().any(|effect| matches!(effect.subject, Subject::Tool(_)));
@@ -190,7 +190,7 @@ fn group_effects(analysis: &Analysis, effects: &[Effect]) -> Vec<Group> {
             // The XML definition of a tool repeats the tool's own change.
             for &effect in effects
                 .iter()
-                .filter(|it| !has_tools || space.get_marker(it.segment.term) != Some(Marker::ToolDefinition))
+                .filter(|it| !has_tools || arena.get_marker(it.segment.term) != Some(Marker::ToolDefinition))
             {
                 let is_whole = is_minor || whole_subjects.contains(&effect.subject);
                 local
@@ -203,8 +203,8 @@ fn group_effects(analysis: &Analysis, effects: &[Effect]) -> Vec<Group> {
                     .entry(effects.iter().map(|effect| (effect.is_added, effect.segment.term)).collect())
                     .or_default();
                 group.terms = effects.iter().map(|effect| effect.segment.term).collect();
-                let condition = space.or_all(effects.iter().map(|effect| effect.segment.condition));
-                let condition = if is_minor { space.and_not(condition, covered) } else { condition };
+                let condition = arena.or_all(effects.iter().map(|effect| effect.segment.condition));
+                let condition = if is_minor { arena.and_not(condition, covered) } else { condition };
                 group
                     .occurrences
                     .push(((effects[0].program, condition), group.subjects.insert_full(subject.clone()).0));

@@ -6,12 +6,12 @@ use minijinja::value::Serde;
 use minijinja::{Environment, Value, context};
 
 use super::lines::escape_invisible;
-use super::{Change, Diff, Piece, TokenChange};
+use super::{Change, Diff, LineSegment, TokenChange};
 
 impl Diff {
     /// Formats the report as a page: a grid of edits against variants, then each change side by side.
     pub fn to_html(&self) -> String {
-        let convert_line = |line: &Option<Vec<Piece>>| {
+        let convert_line = |line: &Option<Vec<LineSegment>>| {
             line.as_ref().map(|line| Value::from_iter(escape_invisible(line).map(Value::from)))
         };
         let convert_change = |change: &Change| {

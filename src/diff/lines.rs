@@ -5,7 +5,7 @@ use std::hash::Hash;
 use foldhash::HashSet;
 use similar::{Algorithm, DiffOp, DiffTag, TextDiff, capture_diff_slices};
 
-use super::{Piece, Row};
+use super::{LineSegment, Row};
 use crate::diagnostic::is_invisible;
 
 const ALGORITHM: Algorithm = Algorithm::Myers;
@@ -25,7 +25,8 @@ impl AlignedLine<'_> {
 
 impl Row {
     pub(super) fn new(old: Option<&str>, new: Option<&str>) -> Self {
-        let make_line = |line: Option<&str>, changed| line.map(|line| vec![Piece { text: line.to_owned(), changed }]);
+        let make_line =
+            |line: Option<&str>, changed| line.map(|line| vec![LineSegment { text: line.to_owned(), changed }]);
         match old.zip(new) {
             Some((before, after)) if before != after => mark_words(before, after),
             _ => Self { old: make_line(old, old != new), new: make_line(new, old != new) },
@@ -113,9 +114,9 @@ fn mark_words(old: &str, new: &str) -> Row {
         let changed = tag != DiffTag::Equal || from == " " && 0 < index && index + 1 < operations.len();
         for (line, text) in [(&mut before, from), (&mut after, to)] {
             match line.last_mut() {
-                Some(Piece { text: last, changed: was }) if *was == changed => last.push_str(&text),
+                Some(LineSegment { text: last, changed: was }) if *was == changed => last.push_str(&text),
                 _ if text.is_empty() => {}
-                _ => line.push(Piece { text, changed }),
+                _ => line.push(LineSegment { text, changed }),
             }
         }
     }
@@ -123,8 +124,8 @@ fn mark_words(old: &str, new: &str) -> Row {
 }
 
 /// Returns the pieces of `line` with control characters and changed whitespace replaced by visible symbols.
-pub(super) fn escape_invisible(line: &[Piece]) -> impl Iterator<Item = (String, bool)> {
-    line.iter().enumerate().map(|(index, Piece { text, changed })| {
+pub(super) fn escape_invisible(line: &[LineSegment]) -> impl Iterator<Item = (String, bool)> {
+    line.iter().enumerate().map(|(index, LineSegment { text, changed })| {
         if *changed && line.len() == 1 && text.is_empty() {
             return ("⏎".to_owned(), true);
         }

@@ -26,11 +26,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use attribution::{Step, Version, split_step};
 pub(crate) use lines::format_unified_diff;
-pub use report::{Change, ChangeKind, Diff, Edit, EditState, Piece, Row, TokenChange};
+pub use report::{Change, ChangeKind, Diff, Edit, EditState, LineSegment, Row, TokenChange};
 use reporter::Reporter;
 use views::{Builds, View};
 
-use crate::analysis::{Analysis, ErrorSearch, SmokeBuilds, Space};
+use crate::analysis::{Analysis, AnalysisArena, ErrorSearch, SmokeBuilds};
 use crate::cleanup::dispose_value;
 use crate::concurrency::run_concurrently;
 use crate::{Error, Pack, Prompt, Result};
@@ -62,29 +62,27 @@ pub(crate) fn diff_while_loading(
     new: &Pack,
     options: DiffOptions,
 ) -> Result<Diff> {
-    let (early_space, is_cancelled) = (Space::new(&[new]), AtomicBool::new(false));
-    let worker = &early_space.worker;
-    let _resolution = new.start_resolving(worker);
+    let (early_space, is_cancelled) = (AnalysisArena::new(&[new]), AtomicBool::new(false));
     let list_edits = || {
         let old = load_old().inspect_err(|_| is_cancelled.store(true, Ordering::Relaxed))?;
         let old_pack = old.as_ref().ok().and_then(Option::as_ref);
         let (files, hunks) = hunks::list_hunks(old_pack, new);
-        // These files declare the values of the space's variables, which must include those of both packs.
+        // These files declare the values of the arena's variables, which must include those of both packs.
         let declares_values = |path: &String| path.ends_with("promptc.toml") || path.ends_with("models.toml");
         is_cancelled.store(files.is_empty() || files.iter().any(declares_values), Ordering::Relaxed);
-        let jobs = (!files.is_empty()).then(|| [Some(new), old_pack].map(|pack| Some(pack?.start_compiling(worker))));
-        Ok::<_, Error>((old, files, hunks, jobs))
+
+        Ok::<_, Error>((old, files, hunks))
     };
     let is_cancelled = || is_cancelled.load(Ordering::Relaxed);
     let (edits, early_analysis) = run_concurrently(list_edits, || Analysis::try_new(&early_space, new, is_cancelled));
-    let (old, files, hunks, _jobs) = edits?;
+    let (old, files, hunks) = edits?;
     if files.is_empty() {
         return Ok(Diff::default());
     }
     let old_pack = old.as_ref().ok().and_then(Option::as_ref);
-    let joint_space = LazyCell::new(|| Space::new(&Vec::from_iter([new].into_iter().chain(old_pack))));
+    let joint_space = LazyCell::new(|| AnalysisArena::new(&Vec::from_iter([new].into_iter().chain(old_pack))));
     let analysis = early_analysis.filter(|_| !is_cancelled()).unwrap_or_else(|| Analysis::new(&joint_space, new));
-    let space = analysis.space;
+    let arena = analysis.arena;
     require_valid_syntax(new, &files)?;
     let smoke_builds = SmokeBuilds::start(&analysis, analysis.list_edited_programs(old_pack), |prompt| prompt);
     let mut errors = analysis.list_errors(ErrorSearch::Unconditional)?;
@@ -102,10 +100,10 @@ pub(crate) fn diff_while_loading(
     ];
     let whole = Step::new(versions.map(Rc::new), (0..hunks.len()).collect());
     let steps = match old_pack {
-        Some(old) => split_step(space, old, &hunks, whole),
+        Some(old) => split_step(arena, old, &hunks, whole),
         None => vec![whole],
     };
-    let builds = Builds::new([old_pack, Some(new)], &space.worker).with_smoke_builds(smoke_builds);
+    let builds = Builds::new([old_pack, Some(new)], &arena.worker).with_smoke_builds(smoke_builds);
     let mut reporter = Reporter::new(builds, &hunks, options.verbose);
     steps.iter().for_each(|step| reporter.report_step(step));
     let diff = Diff { files, variants, ..reporter.into_diff() };

@@ -121,15 +121,15 @@ pub enum ChangeKind {
 #[non_exhaustive]
 pub struct Row {
     /// The old line.
-    pub old: Option<Vec<Piece>>,
+    pub old: Option<Vec<LineSegment>>,
     /// The new line.
-    pub new: Option<Vec<Piece>>,
+    pub new: Option<Vec<LineSegment>>,
 }
 
 /// A range of a line.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
 #[non_exhaustive]
-pub struct Piece {
+pub struct LineSegment {
     /// Its text.
     pub text: String,
     /// Whether the other side lacks it.
@@ -256,7 +256,7 @@ impl fmt::Display for EditState {
 
 impl Change {
     pub(super) fn with_rows(self, rows: Vec<Row>) -> Self {
-        let list_lines = |get_side: fn(&Row) -> &Option<Vec<Piece>>| {
+        let list_lines = |get_side: fn(&Row) -> &Option<Vec<LineSegment>>| {
             let changed = rows.iter().filter(|row| !row.is_context()).filter_map(|row| get_side(row).as_ref());
             changed.map(|line| line.iter().map(|piece| piece.text.as_str()).collect()).collect()
         };

@@ -42,7 +42,7 @@ impl<'a> Reporter<'a> {
         }
         let (analysis, hunks) = (step.get_target(), self.hunks);
         let packs = [step.get_base(), Some(analysis)].map(|side| side.map(|side| &side.context.pack));
-        let (overall, partial) = (self.builds.clone(), Builds::new(packs, &analysis.space.worker));
+        let (overall, partial) = (self.builds.clone(), Builds::new(packs, &analysis.arena.worker));
         let builds = if overall.has_packs(packs) { &overall } else { &partial };
         let find_hunk = |is_match: &dyn Fn(&str) -> bool| {
             step.hunks.iter().copied().find(|&index| is_match(&hunks[index].path)).unwrap_or(step.hunks[0])
@@ -130,7 +130,7 @@ impl<'a> Reporter<'a> {
 /// Gives each effect to the hunk that contains its source. Others go to the hunk of the effect before them, else to
 /// the nearest one in their file, else to the first.
 fn assign_effects(step: &Step, hunks: &[Hunk]) -> BTreeMap<usize, Vec<Effect>> {
-    let (space, effects) = (step.get_target().space, &step.comparison.effects);
+    let (arena, effects) = (step.get_target().arena, &step.comparison.effects);
     if let [only] = step.hunks[..] {
         return BTreeMap::from_iter((!effects.is_empty()).then(|| (only, effects.clone())));
     }
@@ -138,21 +138,21 @@ fn assign_effects(step: &Step, hunks: &[Hunk]) -> BTreeMap<usize, Vec<Effect>> {
     let nearest = Vec::from_iter(
         effects
             .iter()
-            .map(|effect| owners.find_nearest(space, effect).filter(|it| it.1 || !effect.is_incidental(space))),
+            .map(|effect| owners.find_nearest(arena, effect).filter(|it| it.1 || !effect.is_incidental(arena))),
     );
     let mut previous = nearest.iter().flatten().next().map_or(step.hunks[0], |it| it.0);
     let mut assigned = BTreeMap::<usize, Vec<Effect>>::new();
     let mut has_text_change = foldhash::HashMap::<usize, Condition>::default();
-    for effect in effects.iter().filter(|effect| !effect.is_incidental(space)) {
+    for effect in effects.iter().filter(|effect| !effect.is_incidental(arena)) {
         let condition = has_text_change.entry(effect.program).or_insert(Condition::FALSE);
-        *condition = space.or(*condition, effect.segment.condition);
+        *condition = arena.or(*condition, effect.segment.condition);
     }
     for (mut effect, nearest) in effects.iter().cloned().zip(nearest) {
         previous = nearest.map_or(previous, |it| it.0);
         // Whitespace outside every hunk follows from any change of text, which need not be the previous hunk's.
-        if nearest.is_none() && effect.is_incidental(space) && effect.subject != ERRORS {
+        if nearest.is_none() && effect.is_incidental(arena) && effect.subject != ERRORS {
             let explained = has_text_change.get(&effect.program).copied().unwrap_or(Condition::FALSE);
-            effect.segment.condition = space.and_not(effect.segment.condition, explained);
+            effect.segment.condition = arena.and_not(effect.segment.condition, explained);
         }
         if !effect.segment.condition.is_false() {
             assigned.entry(previous).or_default().push(effect);
@@ -181,12 +181,13 @@ fn describe_unproven(analysis: &Analysis, hunk: &Hunk, effects: &[Effect]) -> Ch
 fn list_overriding_variants(analysis: &Analysis, path: &str, changed: &[Arc<str>]) -> Vec<Arc<str>> {
     let pack = analysis.context.get_contents();
     let Some(component) =
-        pack.components.0.values().position(|definitions| definitions.iter().any(|it| *it.file == *path))
+        pack.components.list_ids().find(|&id| pack.components.get_definitions(id).iter().any(|it| *it.file == *path))
     else {
         return Vec::new();
     };
-    let is_overridden =
-        |variant: &&crate::pack::Variant| pack.list_definitions(variant, component).skip(1).any(|it| *it.file == *path);
+    let is_overridden = |variant: &&crate::pack::ResolvedPrompt| {
+        pack.list_definitions(variant, component).skip(1).any(|it| *it.file == *path)
+    };
     pack.list_variants()
         .filter(is_overridden)
         .map(|variant| variant.id.clone())

@@ -58,7 +58,7 @@ impl Reporter<'_> {
             kind: ChangeKind::Routing,
             subject: format!("routing from {from} to {to}: {listed}"),
             variants: variants[1].iter().cloned().collect(),
-            condition: analysis.space.describe_condition(*condition, true.into(), &named),
+            condition: analysis.arena.describe_condition(*condition, true.into(), &named),
             example,
             summary: Some(summarize_outcomes(&outcomes)),
             ..Change::default()

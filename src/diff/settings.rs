@@ -188,8 +188,8 @@ impl Reporter<'_> {
         else {
             return Vec::new();
         };
-        let space = new.space;
-        let term = space.intern_term(Term::Input(name.clone(), Type::from_kind(inputs[1].kind)));
+        let arena = new.arena;
+        let term = arena.intern_term(Term::Input(name.clone(), Type::from_kind(inputs[1].kind)));
         let reads_input = |variable| new.solver.reads_input(&new.context, variable, name);
         // A value that only one declaration accepts, if there is one.
         let values = inputs.iter().flat_map(|input| input.choices.iter().cloned().chain([input.make_sample()]));
@@ -199,7 +199,7 @@ impl Reporter<'_> {
             .find(|value| inputs.iter().filter(|input| input.validate_value(value.clone()).is_ok()).count() == 1);
         let search = |(program, condition): Occurrence| {
             let mut goal = new.create_goal((program, Condition::TRUE), false);
-            let condition = space.eliminate_variables(space.and(goal.condition, condition), reads_input);
+            let condition = arena.eliminate_variables(arena.and(goal.condition, condition), reads_input);
             goal = Goal { condition, varied_terms: vec![term], attempt_count: ATTEMPT_COUNT, ..goal };
             new.find_witness(&goal, |candidate| {
                 let given = candidate.witness.inputs.get(name).cloned();
@@ -213,11 +213,11 @@ impl Reporter<'_> {
         };
         let search_program = |(index, program): (usize, &Rc<Program>)| {
             let dependent = program.segments.iter().filter(|segment| {
-                space.list_variables(segment.condition).into_iter().any(reads_input)
-                    || !space.is_literal(segment.term) && new.solver.contains_input(&new.context, segment.term, name)
+                arena.list_variables(segment.condition).into_iter().any(reads_input)
+                    || !arena.is_literal(segment.term) && new.solver.contains_input(&new.context, segment.term, name)
             });
             let conditions = IndexSet::<_>::from_iter(dependent.map(|segment| segment.condition));
-            let is_routed_by_input = space.list_variables(new.get_route(index)).into_iter().any(reads_input);
+            let is_routed_by_input = arena.list_variables(new.get_route(index)).into_iter().any(reads_input);
             let unconditional = (is_routed_by_input || index == 0).then_some(Condition::TRUE);
             conditions
                 .into_iter()

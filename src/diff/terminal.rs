@@ -5,7 +5,7 @@ use std::fmt::Write;
 use anstyle::{AnsiColor, Style};
 
 use super::lines::escape_invisible;
-use super::{Change, Diff, Piece, TokenChange};
+use super::{Change, Diff, LineSegment, TokenChange};
 
 /// A longer token table is printed in two columns.
 const MAX_SINGLE_COLUMN_ROWS: usize = 6;
@@ -49,9 +49,10 @@ impl Diff {
 }
 
 impl Change {
-    /// Returns the lines, each after `-`, `+` or a space.
+    /// Returns the lines, each after `-`, `+` or a arena.
     pub(super) fn list_marked_lines(&self, use_color: bool) -> impl Iterator<Item = String> {
-        let mark = move |line: &Option<Vec<Piece>>, sign| line.as_ref().map(|line| mark_line(line, sign, use_color));
+        let mark =
+            move |line: &Option<Vec<LineSegment>>, sign| line.as_ref().map(|line| mark_line(line, sign, use_color));
         let rows = self.get_printed_rows().iter();
         rows.flat_map(move |row| {
             if row.is_context() { [mark(&row.new, ' '), None] } else { [mark(&row.old, '-'), mark(&row.new, '+')] }
@@ -60,7 +61,7 @@ impl Change {
     }
 }
 
-fn mark_line(line: &[Piece], sign: char, use_color: bool) -> String {
+fn mark_line(line: &[LineSegment], sign: char, use_color: bool) -> String {
     let (base, open, close) = match sign {
         '-' => (AnsiColor::Red.on_default(), "[-", "-]"),
         '+' => (AnsiColor::Green.on_default(), "{+", "+}"),

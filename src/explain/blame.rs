@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use crate::pack::Rendered;
 use crate::render::Detail;
+use crate::template::Rendered;
 use crate::{Inputs, Pack, Result, Target};
 
 /// A line of `build --format text`.

@@ -5,8 +5,8 @@ use std::ops::Range;
 use serde::Serialize;
 
 use super::blame::{BlamedLine, blame_lines};
-use crate::pack::{Rendered, get_trimmed_range};
 use crate::render::Detail;
+use crate::template::{Rendered, get_trimmed_range};
 use crate::tokenizer::TokenCounter;
 use crate::{Inputs, Pack, Result, Role, Target};
 

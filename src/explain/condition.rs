@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use crate::pack::Expression;
 use crate::render::{Dependency, ModelFact, Query, Scope};
+use crate::template::Expression;
 
 const MAX_VALUE_LENGTH: usize = 40;
 

@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use super::condition::describe_condition;
 use super::{Candidate, Item, RuleFile};
-use crate::pack::{Expression, Layout, Part, Prose, Rendered, Variant};
+use crate::pack::{ComponentId, Layout, Part, Prose, ResolvedPrompt, VariantId};
 use crate::render::Scope;
+use crate::template::{Expression, Rendered};
 use crate::tokenizer::TokenCounter;
 use crate::{Prompt, Result};
 
 pub(super) struct ItemBuilder<'a> {
     pub scope: &'a Arc<Scope>,
-    pub variant: &'a Variant,
+    pub variant: &'a ResolvedPrompt,
     pub prompt: &'a Prompt,
     pub counter: TokenCounter,
 }
@@ -19,8 +20,8 @@ pub(super) struct ItemBuilder<'a> {
 impl ItemBuilder<'_> {
     pub fn list_candidates(&self, is_forced: bool) -> Vec<Candidate> {
         let variants = &self.scope.get_pack().variants;
-        let without_match = (0..variants.get_all().len()).filter(|index| !variants.matchers.contains(index));
-        let make_candidate = |index: usize| {
+        let without_match = variants.get_all().indices().filter(|index| !variants.matchers.contains(index));
+        let make_candidate = |index: VariantId| {
             let (header, chosen) = (&variants.get_all()[index], index == self.variant.index);
             let reason = match header.matcher.as_ref().map(|matcher| describe_condition(self.scope, matcher)) {
                 _ if chosen && is_forced => "named by --variant".to_owned(),
@@ -57,7 +58,7 @@ impl ItemBuilder<'_> {
         Ok(items)
     }
 
-    fn describe_component(&mut self, component: usize, text: &str) -> Result<Item> {
+    fn describe_component(&mut self, component: ComponentId, text: &str) -> Result<Item> {
         let pack = self.scope.get_pack();
         let (id, source) = self.scope.get_part_label(self.variant, &Part::Section(component));
         let mut origins = Vec::new();
@@ -80,7 +81,7 @@ impl ItemBuilder<'_> {
     /// Returns a row for each component that `prose` places, and for each Markdown heading of the rest of `rendered`.
     fn describe_prose(&mut self, prose: &Prose, rendered: &Rendered) -> Result<Vec<Item>> {
         let (mut component_items, mut remainder) = (Vec::new(), rendered.text.clone());
-        for &component in indexmap::IndexSet::<&usize>::from_iter(&prose.components) {
+        for &component in indexmap::IndexSet::<&ComponentId>::from_iter(&prose.components) {
             // A section in a branch that was not taken may fail to render.
             let text = self.scope.render_part(&Part::Section(component)).unwrap_or_default().text;
             if text.is_empty() || remainder.contains(&text) {
@@ -104,7 +105,7 @@ impl ItemBuilder<'_> {
 
     pub fn list_tools(&mut self) -> Result<Vec<Item>> {
         let (pack, mut items) = (self.scope.get_pack(), Vec::new());
-        let unlisted = (0..pack.tools.specs.len()).filter(|&tool| self.variant.forms[tool].is_none());
+        let unlisted = pack.tools.specs.indices().filter(|&tool| self.variant.forms[tool].is_none());
         for tool in self.variant.tools.iter().map(|form| form.tool).chain(unlisted) {
             let spec = &pack.tools.specs[tool];
             let mut item =

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::pack::{Layout, Variant};
+use crate::pack::{Layout, ResolvedPrompt};
 use crate::render::{Detail, Scope};
 use crate::tokenizer::TokenCounter;
 use crate::{Api, Inputs, Model, NativeChoice, Pack, Prompt, Result, Target, Version};
@@ -138,7 +138,7 @@ fn get_provider_reason(pack: &Pack, target: &Target, model: &Model) -> Result<&'
 }
 
 /// Returns the id of the first part of `layout` that reads a volatile input, and the name of that input.
-fn find_volatile_part(scope: &Arc<Scope>, variant: &Variant, layout: &Layout) -> Option<(Arc<str>, String)> {
+fn find_volatile_part(scope: &Arc<Scope>, variant: &ResolvedPrompt, layout: &Layout) -> Option<(Arc<str>, String)> {
     layout.list_parts().find_map(|part| {
         if let Some(inherited) = part.get_inherited_layout() {
             return find_volatile_part(scope, variant, inherited);

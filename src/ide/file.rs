@@ -13,7 +13,7 @@ use crate::diagnostic::SourceFile;
 use crate::pack::{Data, split_front_matter};
 use crate::source::Format;
 use crate::syntax::Text;
-use crate::syntax::tags::TagKind;
+use crate::template::tags::TagKind;
 
 pub(super) struct FileIndex {
     /// The path inside its own layer.

@@ -12,7 +12,7 @@ use super::document::{get_entry, get_text, visit_scalars};
 use super::file::FileIndex;
 use super::{PackIndex, TextEdit};
 use crate::diagnostic::{Fix, SourceFile};
-use crate::syntax::tags::TagKind;
+use crate::template::tags::TagKind;
 use crate::{Code, Diagnostic, Span};
 
 const MANIFEST_PATH: &str = "promptc.toml";

@@ -11,7 +11,7 @@ use super::schema::list_schema_keys;
 use super::symbol::{Declaration, DeclarationKind, Namespace, Symbol};
 use super::{PackIndex, TextUsage};
 use crate::pack::{Data, Kind};
-use crate::syntax::tags::scan_tags;
+use crate::template::tags::scan_tags;
 use crate::{Span, count_tokens};
 
 pub(super) const BUILTIN_NAMES: [(&str, &str); 9] = [

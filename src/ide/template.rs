@@ -9,7 +9,7 @@ use minijinja::machinery::Token;
 
 use super::roles::{CodeKind, ImplicitLocals};
 use super::symbol::Namespace;
-use crate::syntax::tags::{Tag, TagKind, scan_template};
+use crate::template::tags::{Tag, TagKind, scan_template};
 
 pub(super) const KEYWORDS: [&str; 13] =
     ["and", "or", "not", "in", "is", "if", "else", "true", "false", "none", "True", "False", "None"];

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::hover::{escape_markdown, format_code};
-use crate::analysis::{Analysis, Occurrence, Origin, Space, TermId};
+use crate::analysis::{Analysis, AnalysisArena, Occurrence, Origin, TermId};
 use crate::check::{Finding, check_analysis, prepare_analysis};
 use crate::diagnostic::SourceFile;
 use crate::{Compiler, Pack, Result, Span};
@@ -19,7 +19,7 @@ impl Compiler {
     /// Passes the result of [`Self::check`] to `report`. Then describes the text of the files at the display paths that
     /// `report` returns, from the same analysis.
     pub(crate) fn check_with_usage(&self, report: impl FnOnce(Result<Vec<Finding>>) -> Vec<String>) -> TextUsage {
-        let space = Space::new(&[self.get_pack()]);
+        let space = AnalysisArena::new(&[self.get_pack()]);
         let analysis = prepare_analysis(&space, self.get_pack());
         let paths = report(check_analysis(&analysis));
         if paths.is_empty() { TextUsage::default() } else { TextUsage::new(&analysis, &paths) }
@@ -28,7 +28,7 @@ impl Compiler {
 
 impl TextUsage {
     fn new(analysis: &Analysis, paths: &[String]) -> Self {
-        let space = analysis.space;
+        let space = analysis.arena;
         let mut keys = HashMap::<(Origin, TermId), Vec<(usize, RunKey)>>::default();
         let mut runs = HashMap::<(usize, RunKey), Vec<Occurrence>>::default();
         let list_keys = |&(origin, term): &(Origin, TermId)| {

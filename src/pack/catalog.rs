@@ -5,8 +5,9 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::Value as Json;
 
-use super::{Data, Expression, Kind, Pack};
+use super::{Data, Kind, Pack};
 use crate::syntax::Text;
+use crate::template::Expression;
 use crate::{Provider, Result};
 
 macro_rules! define_entries {
@@ -120,9 +121,9 @@ impl Pack {
         let (pack, headers) = (&*self.0, self.0.variants.get_all());
         let copy_text = |text: &Option<Text>| text.as_ref().map(Text::to_string);
         let copy_code = |code: &Option<Expression>| code.as_ref().map(|code| code.text.to_string());
-        let prompts = pack.prompts.0.iter().enumerate();
+        let prompts = pack.prompts.0.iter_enumerated();
         let prompts = prompts
-            .filter(|(prompt, _)| *prompt > 0 || (0..headers.len()).any(|variant| pack.has_prompt(*prompt, variant)));
+            .filter(|(prompt, _)| *prompt > 0 || headers.indices().any(|variant| pack.has_prompt(*prompt, variant)));
         let prompts = prompts.map(|(_, entry)| {
             let shared = entry.definitions.iter().find(|it| it.variant.is_none());
             let keys = shared.or(entry.definitions.first()).map(|it| it.get_contents(&pack.layers)).transpose()?;
@@ -133,7 +134,7 @@ impl Pack {
                 overridden_by: entry.definitions.iter().filter_map(|it| it.variant.clone()).collect(),
             })
         });
-        let variants = headers.iter().enumerate().map(|(index, header)| VariantInfo {
+        let variants = headers.iter_enumerated().map(|(index, header)| VariantInfo {
             id: header.id.clone(),
             description: copy_text(&header.description),
             version: header.version.as_ref().map(Data::to_json),
@@ -152,7 +153,7 @@ impl Pack {
                 overridden_by: definitions.iter().filter_map(|it| it.variant.clone()).collect(),
             })
         });
-        let tools = pack.tools.specs.iter().enumerate().map(|(index, spec)| {
+        let tools = pack.tools.specs.iter_enumerated().map(|(index, spec)| {
             let form = pack.tools.resolve_form(index, &[]);
             let forms = spec.list_forms().map(|(variant, _)| variant.to_string()).collect();
             ToolInfo { id: spec.id.clone(), name: form.name, when: copy_code(&form.when), forms }

@@ -4,66 +4,52 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
+use super::PackContents;
 use super::component::split_front_matter;
 use super::layers::collect_error;
-use super::{Expression, Pack, PackContents, Template};
-use crate::concurrency::{Job, Worker};
 use crate::diagnostic::SourceFile;
 use crate::syntax::Text;
+use crate::template::{Expression, Template};
 use crate::{Error, Result};
 
-pub(crate) struct Code {
+pub(crate) struct Snippet {
     pub text: Text,
-    pub kind: CodeKind,
+    pub kind: SnippetKind,
 }
 
-pub(crate) enum CodeKind {
+pub(crate) enum SnippetKind {
     Template(Template),
     /// A variant's `template` or the body of a prompt. It is rendered in slices.
     Layout(Template),
     Expression(Expression),
 }
 
-impl Code {
+impl Snippet {
     fn from_template(template: &Template) -> Self {
-        Self { text: template.get_text().clone(), kind: CodeKind::Template(template.clone()) }
+        Self { text: template.get_text().clone(), kind: SnippetKind::Template(template.clone()) }
     }
 
     fn from_expression(expression: &Expression) -> Self {
-        Self { text: expression.text.clone(), kind: CodeKind::Expression(expression.clone()) }
+        Self { text: expression.text.clone(), kind: SnippetKind::Expression(expression.clone()) }
     }
 
     pub fn is_template(&self) -> bool {
-        matches!(self.kind, CodeKind::Template(_) | CodeKind::Layout(_))
+        matches!(self.kind, SnippetKind::Template(_) | SnippetKind::Layout(_))
     }
 
     /// Compiles it, to report syntax errors.
     pub fn compile(&self, pack: &PackContents) -> Result<()> {
         match &self.kind {
-            CodeKind::Template(template) | CodeKind::Layout(template) if template.is_plain() => Ok(()),
-            CodeKind::Template(template) | CodeKind::Layout(template) => pack.engine.compile_template(template),
-            CodeKind::Expression(expression) => expression.compile().map(drop),
+            SnippetKind::Template(template) | SnippetKind::Layout(template) if template.is_plain() => Ok(()),
+            SnippetKind::Template(template) | SnippetKind::Layout(template) => pack.engine.compile_template(template),
+            SnippetKind::Expression(expression) => expression.compile().map(drop),
         }
-    }
-}
-
-impl Pack {
-    /// Merges the files of each prompt on `worker`, before an analysis needs them.
-    pub(crate) fn start_resolving(&self, worker: &Worker) -> Job<()> {
-        let Self(pack) = self.clone();
-        worker.submit_job(move || pack.list_prompt_variants().for_each(drop))
-    }
-
-    /// Compiles all code on `worker`, before builds need it. Errors are left for those to report.
-    pub(crate) fn start_compiling(&self, worker: &Worker) -> Job<()> {
-        let Self(pack) = self.clone();
-        worker.submit_job(move || pack.list_code().0.iter().for_each(|code| _ = code.compile(&pack)))
     }
 }
 
 impl PackContents {
     /// Returns the code of all layers, and the errors of the component and prompt files that cannot be parsed.
-    pub fn list_code(&self) -> (Vec<Code>, Vec<Error>) {
+    pub fn list_code(&self) -> (Vec<Snippet>, Vec<Error>) {
         let (mut templates, mut expressions, mut errors) = (Vec::new(), Vec::new(), Vec::new());
         for definition in self.components.0.values().flatten() {
             match definition.get_contents(&self.layers) {
@@ -105,11 +91,11 @@ impl PackContents {
         }
         expressions.extend(self.manifest.mcp_when.iter().chain(&self.manifest.require));
         expressions.extend(self.manifest.defines.values());
-        let templates = templates.into_iter().chain(&includes).map(Code::from_template);
+        let templates = templates.into_iter().chain(&includes).map(Snippet::from_template);
         let layouts =
-            layouts.into_iter().map(|text| Code { kind: CodeKind::Layout(Template::new(text.clone())), text });
+            layouts.into_iter().map(|text| Snippet { kind: SnippetKind::Layout(Template::new(text.clone())), text });
         let templates = templates.chain(layouts);
-        (templates.chain(expressions.into_iter().map(Code::from_expression)).collect(), errors)
+        (templates.chain(expressions.into_iter().map(Snippet::from_expression)).collect(), errors)
     }
 
     /// Lists the text files of all layers, top layer first.

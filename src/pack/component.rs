@@ -8,13 +8,14 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 
+use super::ComponentId;
 use super::layers::{Layers, canonicalize_id, make_duplicate_error};
 use super::variant::Variants;
-use super::{Expression, Template};
 use crate::diagnostic::SourceFile;
 use crate::source::Format;
-use crate::syntax::tags::has_name;
 use crate::syntax::{Document, FromMap, Text, deserialize_text_or_map};
+use crate::template::tags::has_name;
+use crate::template::{Expression, Template};
 use crate::{Code, Error, Result, Span};
 
 /// A section of the prompt.
@@ -119,21 +120,29 @@ impl Components {
         Ok(())
     }
 
-    pub fn find_index(&self, id: &str) -> Option<usize> {
-        self.0.get_index_of(id).or_else(|| self.0.get_index_of(canonicalize_id(id).as_str()))
+    pub fn list_ids(&self) -> impl Iterator<Item = ComponentId> + use<> {
+        (0..self.0.len()).map(ComponentId::new)
     }
 
-    pub fn get_id(&self, component: usize) -> &Arc<str> {
-        self.0.get_index(component).expect("component indices come from `find`").0
+    pub fn get_definitions(&self, component: ComponentId) -> &[Definition] {
+        &self.0[component.index()]
+    }
+
+    pub fn find_index(&self, id: &str) -> Option<ComponentId> {
+        self.0.get_index_of(id).or_else(|| self.0.get_index_of(canonicalize_id(id).as_str())).map(ComponentId::new)
+    }
+
+    pub fn get_id(&self, component: ComponentId) -> &Arc<str> {
+        self.0.get_index(component.index()).expect("component indices come from `find`").0
     }
 
     /// Returns the indices of the definitions of `component` in search order, for the `extends` chain `chain`.
-    pub(super) fn get_search_order(&self, component: usize, chain: &[Arc<str>]) -> Vec<usize> {
+    pub(super) fn get_search_order(&self, component: ComponentId, chain: &[Arc<str>]) -> Vec<usize> {
         let get_rank = |definition: &Definition| match &definition.variant {
             None => Some(chain.len()),
             Some(owner) => chain.iter().position(|variant| **variant == **owner),
         };
-        let definitions = &self.0[component];
+        let definitions = self.get_definitions(component);
         let mut indices = Vec::from_iter((0..definitions.len()).filter(|&it| get_rank(&definitions[it]).is_some()));
         indices.sort_by_key(|&index| (definitions[index].layer, get_rank(&definitions[index])));
         indices

@@ -7,9 +7,9 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value as Json;
 
-use super::Template;
 use super::merge::ListEdit;
 use crate::syntax::{Map, TOML_DATETIME_KEY, Text, consume_budget};
+use crate::template::Template;
 
 /// A JSON value whose strings have source positions. A duplicate key is an error.
 #[derive(Debug, Clone)]

@@ -4,13 +4,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::de::DeserializeOwned;
 
-use super::manifest::{ManifestFile, Whitespace};
+use super::manifest::ManifestFile;
 use crate::diagnostic::SourceFile;
 use crate::source::{
     EmbeddedSource, Format, PROMPTS_OUTPUT_MANIFEST, PackSource, check_walk_limits, decode_pack_file, is_pack_file,
     join_path, parse_manifest,
 };
 use crate::syntax::Document;
+use crate::template::Whitespace;
 use crate::{Code, Error, Result, Span};
 
 const MAX_LAYERS: usize = 16;
@@ -88,27 +89,9 @@ impl Layers {
     }
 
     /// Returns the whitespace mode of the layer that contains `display_path`.
-    pub(super) fn get_whitespace(&self, display_path: &str) -> Whitespace {
+    pub(super) fn get_file_whitespace(&self, display_path: &str) -> Whitespace {
         let has_file = |layer: &&Layer| display_path.strip_prefix(&layer.prefix).is_some_and(|it| layer.has_file(it));
         self.0.iter().rfind(has_file).map(|layer| layer.whitespace).unwrap_or_default()
-    }
-
-    /// Lists the names that `{% include %}` accepts.
-    pub fn list_includes(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().flat_map(Layer::list_paths).filter_map(|path| path.strip_prefix("components/"))
-    }
-
-    /// Creates the error for an include that does not exist. If its directory does, it suggests only from that
-    /// directory and from the files of the same name.
-    pub fn make_unknown_include_error(&self, name: &str) -> Error {
-        fn split_path(path: &str) -> (&str, &str) {
-            path.rsplit_once('/').unwrap_or(("", path))
-        }
-        let (directory, file_name) = split_path(name);
-        let has_directory = !directory.is_empty() && self.list_includes().any(|path| split_path(path).0 == directory);
-        let is_related = |path: &&str| split_path(path).0 == directory || split_path(path).1 == file_name;
-        let candidates = self.list_includes().filter(|path| !has_directory || is_related(path));
-        Error::from_unknown_name(Code::TemplateError, "include", name, candidates)
     }
 
     /// Sets the help of `error` if `directory` has a file for `id`, which must then have an unsupported extension.

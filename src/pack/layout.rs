@@ -3,17 +3,18 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::Template;
+use super::ComponentId;
 use super::merge::ListEdit;
 use crate::syntax::Text;
-use crate::syntax::tags::{Tag, has_name, scan_tags};
+use crate::template::Template;
+use crate::template::tags::{Tag, has_name, scan_tags};
 
 /// The suffix of a component id in a template.
 pub(crate) const SECTION_SUFFIX: &str = "_SECTION";
 
 #[derive(Debug, Clone)]
 pub(crate) enum Part {
-    Section(usize),
+    Section(ComponentId),
     Prose(Prose),
 }
 
@@ -22,9 +23,9 @@ pub(crate) enum Part {
 pub(crate) struct Prose {
     pub template: Template,
     /// The components that it references inside a block or an expression.
-    pub components: Vec<usize>,
+    pub components: Vec<ComponentId>,
     /// The components that a child variant has removed. They render empty.
-    pub removed: Vec<usize>,
+    pub removed: Vec<ComponentId>,
     /// The layout that `inherited` renders, if this text reads that name and its prompt overrides another.
     pub inherited: Option<Arc<Layout>>,
 }
@@ -35,7 +36,7 @@ pub(crate) struct Layout {
 }
 
 /// Resolves a name such as `RULES_SECTION`, at an offset, to a component index.
-pub(super) type Lookup<'a> = &'a mut dyn FnMut(&str, usize) -> Option<usize>;
+pub(super) type Lookup<'a> = &'a mut dyn FnMut(&str, usize) -> Option<ComponentId>;
 
 impl Layout {
     /// Splits `template` at its separator lines and at each top-level `{{NAME_SECTION}}`, so that sections can be
@@ -78,12 +79,18 @@ impl Layout {
     }
 
     /// Lists the components that it references, with duplicates.
-    pub fn list_components(&self) -> impl Iterator<Item = usize> {
+    pub fn list_components(&self) -> impl Iterator<Item = ComponentId> {
         self.list_parts().flat_map(Part::list_components)
     }
 
     /// Applies a `components` list whose names have been resolved.
-    pub(super) fn apply_edit(&mut self, replaces: bool, add: &[usize], remove: &[usize], after: Option<usize>) {
+    pub(super) fn apply_edit(
+        &mut self,
+        replaces: bool,
+        add: &[ComponentId],
+        remove: &[ComponentId],
+        after: Option<ComponentId>,
+    ) {
         if replaces {
             self.chunks = add.iter().map(|&component| vec![Part::Section(component)]).collect();
             return;
@@ -119,7 +126,7 @@ impl Part {
         prose.inherited.as_deref().filter(|_| is_plain_reference(&prose.template, "inherited"))
     }
 
-    fn list_components(&self) -> impl Iterator<Item = usize> {
+    fn list_components(&self) -> impl Iterator<Item = ComponentId> {
         match self {
             Self::Section(component) => std::slice::from_ref(component),
             Self::Prose(prose) => &prose.components,

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use super::layers::{LayerHook, collect_error};
-use super::{Components, Engine, Layer, Layers, Manifest, Names, Pack, PackContents, Prompts, Tools, Variants};
+use super::{Components, Layer, Layers, Manifest, Names, Pack, PackContents, Prompts, Tools, Variants};
 use crate::concurrency::run_concurrently;
 use crate::diagnostic::SourceFile;
 use crate::model::{ModelTable, TableFile};
@@ -13,6 +13,7 @@ use crate::model::{ModelTable, TableFile};
 use crate::source::{DirectorySource, Revision, is_pack_file};
 use crate::source::{EmbeddedSource, Format, MemorySource, PackSource, decode_pack_file};
 use crate::syntax::Document;
+use crate::template::Engine;
 use crate::{Error, Result};
 
 /// Fewer tool files parse in less time than it takes to start a thread.
@@ -109,13 +110,13 @@ fn load_pack(top: Layer, hook: LayerHook) -> Result<Pack> {
             components.0.values().flatten().map(|it| it.get_contents(&layers).map(|keys| keys.template.clone()));
         let prompts = prompts
             .list_definitions()
-            .map(|it| it.get_contents(&layers).map(|keys| keys.template.clone().map(super::Template::new)));
+            .map(|it| it.get_contents(&layers).map(|keys| keys.template.clone().map(crate::template::Template::new)));
         let results =
             components.chain(prompts).map(|it| it?.map_or(Ok(()), |template| engine.compile_template(&template)));
         return Err(Error::combine(errors.into_iter().chain(results.filter_map(Result::err)))
             .expect_err("an error was collected"));
     };
-    prompts.0.iter_mut().for_each(|entry| entry.resolved.resize_with(variants.get_all().len(), Default::default));
+    prompts.0.iter_mut().for_each(|entry| entry.resolved.raw.resize_with(variants.get_all().len(), Default::default));
     Ok(Pack(Arc::new(PackContents { layers, manifest, models, variants, components, prompts, tools, names, engine })))
 }
 

@@ -5,7 +5,6 @@ use std::sync::LazyLock;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
-use super::Expression;
 use super::data::{Data, merge_maps};
 use super::input::{Input, InputFile};
 use super::layers::collect_error;
@@ -14,6 +13,7 @@ use super::parameter::ParameterFile;
 use crate::diagnostic::Fix;
 use crate::source::{Format, decode_pack_file};
 use crate::syntax::{Document, FromMap, Map, Text, allow_string, deserialize_text_or_map};
+use crate::template::{Expression, Whitespace};
 use crate::{Code, Error, Result};
 
 static STANDARD_INPUTS: LazyLock<Map<InputFile>> = LazyLock::new(|| {
@@ -60,28 +60,18 @@ struct CheckFile {
     /// Conditions that must be true for every model and input.
     require: ListEdit<Expression>,
     /// Findings that are not reported.
-    allow: ListEdit<Allowance>,
+    allow: ListEdit<Suppression>,
 }
 
 /// A code, or a code with a path.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
-#[schemars(!remote, transform = allow_string)]
-pub(crate) struct Allowance {
+#[schemars(!remote, rename = "Allowance", transform = allow_string)]
+pub(crate) struct Suppression {
     /// The code of the findings.
     pub code: Text,
     /// Limits the entry to the findings in this path.
     pub path: Option<Text>,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Whitespace {
-    /// The line is removed with its line break.
-    #[default]
-    Promptc,
-    /// The indentation and the line break remain, as with Jinja2's default settings.
-    Jinja2,
 }
 
 impl ManifestFile {
@@ -99,7 +89,7 @@ pub(crate) struct Manifest {
     pub presets: Map<Map<Data>>,
     pub mcp_when: Option<Expression>,
     pub require: Vec<Expression>,
-    pub allow: Vec<Allowance>,
+    pub allow: Vec<Suppression>,
     pub native_only: bool,
     pub parameters: Map<ParameterFile>,
 }
@@ -130,7 +120,7 @@ impl Manifest {
             manifest.mcp_when = file.mcp.when.or(manifest.mcp_when);
             let CheckFile { require, allow } = file.check;
             errors.extend(require.apply_to(&mut manifest.require, "requirement", |it| it.text.to_string()).err());
-            errors.extend(allow.apply_to(&mut manifest.allow, "allowed code", Allowance::get_name).err());
+            errors.extend(allow.apply_to(&mut manifest.allow, "allowed code", Suppression::get_name).err());
         }
         let error_count = errors.len();
         for (index, (_, files)) in declarations.into_entries().enumerate() {
@@ -172,20 +162,20 @@ pub(crate) fn add_declaration_help<'a>(error: Error, name: &str, known: impl Ite
     error.with_help(help).with_fixes([Fix::DeclareInput(name.to_owned())])
 }
 
-impl Allowance {
+impl Suppression {
     fn get_name(&self) -> String {
         self.path.as_ref().map_or_else(|| self.code.to_string(), |path| format!("{} {path}", self.code))
     }
 }
 
-impl<'de> Deserialize<'de> for Allowance {
+impl<'de> Deserialize<'de> for Suppression {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let from_code = |code| Self { code, path: None };
         deserialize_text_or_map(deserializer, "a code, or a map with `code` and `path`", from_code)
     }
 }
 
-impl<'de> FromMap<'de> for Allowance {
+impl<'de> FromMap<'de> for Suppression {
     fn from_map<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Self::deserialize(deserializer)
     }

@@ -3,13 +3,14 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Expression, Template};
 use crate::syntax::Text;
+use crate::template::{Expression, Template};
 
 /// A user message, an assistant message, or one of each.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(try_from = "MessageKeys")]
-pub(crate) struct Pair {
+#[schemars(rename = "Pair")]
+pub(crate) struct MessageItem {
     pub name: Option<Text>,
     pub each: Option<Expression>,
     pub user: Option<Template>,
@@ -40,7 +41,7 @@ pub enum Role {
     Assistant,
 }
 
-impl TryFrom<MessageKeys> for Pair {
+impl TryFrom<MessageKeys> for MessageItem {
     type Error = &'static str;
 
     fn try_from(MessageKeys { name, each, user, assistant }: MessageKeys) -> Result<Self, Self::Error> {
@@ -51,7 +52,7 @@ impl TryFrom<MessageKeys> for Pair {
     }
 }
 
-impl Pair {
+impl MessageItem {
     pub fn get_name(&self) -> String {
         self.name.as_deref().or(self.user.as_deref()).or(self.assistant.as_deref()).unwrap_or_default().to_owned()
     }

@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::ComponentId;
 use super::component::Components;
 use super::layout::SECTION_SUFFIX;
 use super::manifest::Manifest;
@@ -15,7 +16,7 @@ pub(crate) enum Name {
     Define(usize),
     /// An index into [`Names::placeholders`].
     Placeholder(usize),
-    Section(usize),
+    Section(ComponentId),
     Model,
     Provider,
     Variant,
@@ -70,7 +71,7 @@ impl Names {
                 names.placeholders.push(name.to_string());
             }
         }
-        for (index, id) in components.0.keys().enumerate() {
+        for (index, id) in components.list_ids().zip(components.0.keys()) {
             names.all.entry([id, SECTION_SUFFIX].concat()).or_insert(Name::Section(index));
         }
         names

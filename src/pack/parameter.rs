@@ -4,8 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
-use super::{Data, Expression, Template};
+use super::Data;
 use crate::syntax::{Map, Text};
+use crate::template::{Expression, Template};
 use crate::{Code, Error, Result};
 
 /// A parameter of a tool.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
+use index_vec::IndexVec;
 use schemars::JsonSchema;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, MapAccess, SeqAccess, Visitor};
@@ -13,7 +14,7 @@ use super::component::parse_front_matter;
 use super::layers::{Layers, make_duplicate_error, parse_pack_document};
 use super::merge::ListEdit;
 use super::variant::Budget;
-use super::{Data, Pack, Pair, Variant};
+use super::{Data, MessageItem, Pack, PromptId, ResolvedPrompt, VariantId};
 use crate::source::{Format, get_prompt_name};
 use crate::syntax::Text;
 use crate::{Error, GenerationOptions, Result};
@@ -33,7 +34,7 @@ pub(crate) struct PromptFile {
     /// The JSON Schema of the reply.
     pub output: Option<Data>,
     /// Messages that follow the system prompt.
-    pub messages: ListEdit<Pair>,
+    pub messages: ListEdit<MessageItem>,
     /// The maximum token count of the system prompt and tools; `check` fails above it.
     pub budget: Option<Budget>,
     /// The body. `{{ inherited }}` is the body of the prompt that it overrides.
@@ -76,15 +77,15 @@ pub(crate) struct PromptEntry {
     pub name: Arc<str>,
     pub definitions: Vec<PromptDefinition>,
     /// By variant.
-    pub(super) resolved: Vec<OnceLock<Variant>>,
+    pub(super) resolved: IndexVec<VariantId, OnceLock<ResolvedPrompt>>,
 }
 
 /// `main` first, then the other prompts sorted by name.
-pub(crate) struct Prompts(pub Vec<PromptEntry>);
+pub(crate) struct Prompts(pub IndexVec<PromptId, PromptEntry>);
 
 impl Prompts {
     /// The index of `main`.
-    pub const MAIN: usize = 0;
+    pub const MAIN: PromptId = PromptId::from_raw_unchecked(0);
 
     pub(super) fn load(layers: &Layers, errors: &mut Vec<Error>) -> Self {
         let mut by_name = BTreeMap::<String, Vec<PromptDefinition>>::new();
@@ -108,8 +109,11 @@ impl Prompts {
             }
         }
         let main = (Pack::MAIN_PROMPT.to_owned(), by_name.remove(Pack::MAIN_PROMPT).unwrap_or_default());
-        let make_entry =
-            |(name, definitions): (String, _)| PromptEntry { name: name.into(), definitions, resolved: Vec::new() };
+        let make_entry = |(name, definitions): (String, _)| PromptEntry {
+            name: name.into(),
+            definitions,
+            resolved: IndexVec::new(),
+        };
         Self([main].into_iter().chain(by_name).map(make_entry).collect())
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use minijinja::Value;
 use minijinja::value::{Enumerator, Object, Serde, ValueKind};
 
-use super::make_lookup_failure;
+use crate::template::make_lookup_failure;
 use crate::{Code, Error};
 
 /// Unlike a free-form map, it fails on an undeclared attribute, so that a misspelled key is not false in a condition.

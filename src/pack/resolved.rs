@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use index_vec::IndexVec;
 use minijinja::Value;
 use minijinja::value::Serde;
 
@@ -11,16 +12,16 @@ use super::layout::{Layout, SECTION_SUFFIX};
 use super::merge::{Edit, ListEdit};
 use super::output::validate_output_schema;
 use super::prompt::{BodyRole, PromptDefinition, PromptFile, ToolSelection};
-use super::tool::Form;
+use super::tool::ResolvedTool;
 use super::variant::{Budget, LayerFile, VariantFile};
-use super::{PackContents, Pair, Prompts, Role, Template};
+use super::{ComponentId, MessageItem, PackContents, PromptId, Prompts, Role, ToolId, VariantId};
 use crate::diagnostic::SourceFile;
 use crate::syntax::{Map, Text};
+use crate::template::Template;
 use crate::{Code, Error, GenerationOptions, Span};
 
-#[derive(Default)]
-pub(crate) struct Variant {
-    pub index: usize,
+pub(crate) struct ResolvedPrompt {
+    pub index: VariantId,
     pub id: Arc<str>,
     /// The name of the prompt.
     pub prompt: Arc<str>,
@@ -30,16 +31,16 @@ pub(crate) struct Variant {
     pub layout: Layout,
     pub separator: Arc<str>,
     /// In the order of the prompt and the request.
-    pub tools: Vec<Arc<Form>>,
+    pub tools: Vec<Arc<ResolvedTool>>,
     /// By tool: its form, if this prompt lists it.
-    pub forms: Vec<Option<Arc<Form>>>,
+    pub forms: IndexVec<ToolId, Option<Arc<ResolvedTool>>>,
     /// Whether the tools of MCP servers are enabled too.
     pub has_mcp_tools: bool,
     /// By component: the indices of the definitions that apply, in search order.
-    pub definitions: Vec<Vec<usize>>,
+    pub definitions: IndexVec<ComponentId, Vec<usize>>,
     pub placeholders: Map<Template>,
     pub config: Value,
-    pub messages: Vec<Pair>,
+    pub messages: Vec<MessageItem>,
     pub request: GenerationOptions,
     pub output: Option<Data>,
     /// The token count, and its source text. Its span is computed only on request.
@@ -50,16 +51,16 @@ pub(crate) struct Variant {
 
 struct Merger<'a> {
     pack: &'a PackContents,
-    variant: Variant,
+    variant: ResolvedPrompt,
     /// `None` until a file sets `tools`.
-    tools: Option<Vec<usize>>,
+    tools: Option<Vec<ToolId>>,
     config: Map<Data>,
     /// The last file that sets `output`.
     output_origin: Option<Span>,
 }
 
-impl Variant {
-    pub(super) fn resolve(pack: &PackContents, prompt: usize, index: usize) -> Self {
+impl ResolvedPrompt {
+    pub(super) fn resolve(pack: &PackContents, prompt: PromptId, index: VariantId) -> Self {
         let headers = pack.variants.get_all();
         let chain: Vec<Arc<str>> = headers[index].chain.iter().map(|&index| headers[index].id.clone()).collect();
         let variant = Self {
@@ -67,10 +68,20 @@ impl Variant {
             id: chain[0].clone(),
             prompt: pack.prompts.0[prompt].name.clone(),
             separator: "====".into(),
-            forms: vec![None; pack.tools.specs.len()],
+            forms: pack.tools.specs.iter().map(|_| None).collect(),
             has_mcp_tools: true,
-            definitions: (0..pack.components.0.len()).map(|it| pack.components.get_search_order(it, &chain)).collect(),
-            ..Self::default()
+            definitions: pack.components.list_ids().map(|it| pack.components.get_search_order(it, &chain)).collect(),
+            role: None,
+            labels: Map::default(),
+            layout: Layout::default(),
+            tools: Vec::new(),
+            placeholders: Map::default(),
+            config: Value::default(),
+            messages: Vec::new(),
+            request: GenerationOptions::default(),
+            output: None,
+            budget: None,
+            errors: Vec::new(),
         };
         let mut merger = Merger { pack, variant, tools: None, config: Map::default(), output_origin: None };
         if prompt == Prompts::MAIN {
@@ -134,7 +145,7 @@ impl<'a> Merger<'a> {
     fn check_single_layout(&mut self, definition: &PromptDefinition, sibling: Option<&LayerFile>) {
         let body = definition.get_contents(&self.pack.layers).ok().and_then(|keys| keys.template.as_ref());
         if let (Some(sibling), Some(body)) =
-            (sibling, body.filter(|body| !crate::syntax::tags::has_name(body, "inherited")))
+            (sibling, body.filter(|body| !crate::template::tags::has_name(body, "inherited")))
         {
             let error =
                 body.make_error(format!("`{}` also defines the layout of the prompt `main`", sibling.file.path));
@@ -143,7 +154,7 @@ impl<'a> Merger<'a> {
         }
     }
 
-    fn merge_named_prompt(&mut self, prompt: usize) {
+    fn merge_named_prompt(&mut self, prompt: PromptId) {
         let files = self.list_variant_files();
         files.iter().for_each(|(_, file)| self.merge_shared_keys(&file.keys));
         let definitions = self.pack.list_prompt_definitions(prompt, self.variant.index);
@@ -178,7 +189,7 @@ impl<'a> Merger<'a> {
         self.merge_tools(&keys.tools, &[]);
     }
 
-    fn merge_prompt_file(&mut self, definition: &PromptDefinition, main_tools: &[usize]) {
+    fn merge_prompt_file(&mut self, definition: &PromptDefinition, main_tools: &[ToolId]) {
         let contents = definition.get_contents(&self.pack.layers);
         let contents = contents.and_then(|keys| Ok((keys, definition.read_source_file(&self.pack.layers)?)));
         let Some((keys, file)) = collect_error(contents, &mut self.variant.errors) else { return };
@@ -211,13 +222,13 @@ impl<'a> Merger<'a> {
     fn merge_request_keys(
         &mut self,
         file: &Arc<SourceFile>,
-        messages: &ListEdit<Pair>,
+        messages: &ListEdit<MessageItem>,
         request: Option<&GenerationOptions>,
         output: Option<&Data>,
         budget: Option<&Budget>,
     ) {
         let variant = &mut self.variant;
-        variant.errors.extend(messages.apply_to(&mut variant.messages, "message", Pair::get_name).err());
+        variant.errors.extend(messages.apply_to(&mut variant.messages, "message", MessageItem::get_name).err());
         variant.budget = budget.map(|budget| (budget.0, budget.1.clone())).or(variant.budget.take());
         if let Some(request) = request {
             variant.request = request.clone().merge_over(&variant.request);
@@ -229,7 +240,7 @@ impl<'a> Merger<'a> {
     }
 
     /// Applies `list` to the tools so far, or to `default_tools` if no file has set any.
-    fn merge_tools(&mut self, list: &ListEdit<Text>, default_tools: &[usize]) {
+    fn merge_tools(&mut self, list: &ListEdit<Text>, default_tools: &[ToolId]) {
         let (add, remove, after) = self.resolve_edit(&list.edit, Self::resolve_tool);
         let tools = self.tools.get_or_insert_with(|| default_tools.to_vec());
         if list.replaces {
@@ -256,7 +267,7 @@ impl<'a> Merger<'a> {
         let Some(template) = &keys.template else {
             return self.variant.layout.apply_edit(list.replaces, &add, &remove, after);
         };
-        let placed: Vec<usize> = self.variant.layout.list_components().collect();
+        let placed: Vec<ComponentId> = self.variant.layout.list_components().collect();
         let unplaced = add.iter().find(|it| !placed.contains(it)).map(|it| (it, "lists", "does not place"));
         let unlisted = placed.iter().find(|it| remove.contains(it) || list.replaces && !add.contains(it));
         if let Some((&component, list_verb, template_verb)) = unplaced.or(unlisted.map(|it| (it, "omits", "places"))) {
@@ -267,21 +278,21 @@ impl<'a> Merger<'a> {
         }
     }
 
-    fn resolve_edit(
+    fn resolve_edit<Id>(
         &mut self,
         edit: &Edit<Text>,
-        resolve_name: fn(&mut Self, &Text) -> Option<usize>,
-    ) -> (Vec<usize>, Vec<usize>, Option<usize>) {
+        resolve_name: fn(&mut Self, &Text) -> Option<Id>,
+    ) -> (Vec<Id>, Vec<Id>, Option<Id>) {
         let mut resolve_all = |names: &[Text]| Vec::from_iter(names.iter().filter_map(|name| resolve_name(self, name)));
         (resolve_all(&edit.add), resolve_all(&edit.remove), resolve_all(edit.after.as_slice()).pop())
     }
 
-    fn resolve_component(&mut self, id: &str, text: &Text, offset: usize) -> Option<usize> {
+    fn resolve_component(&mut self, id: &str, text: &Text, offset: usize) -> Option<ComponentId> {
         let components = &self.pack.components;
-        let is_defined = |&component: &usize| !self.variant.definitions[component].is_empty();
+        let is_defined = |&component: &ComponentId| !self.variant.definitions[component].is_empty();
         let index = components.find_index(id).filter(is_defined);
         if index.is_none() {
-            let known = (0..components.0.len()).filter(is_defined).map(|component| components.get_id(component));
+            let known = components.list_ids().filter(is_defined).map(|component| components.get_id(component));
             let mut error = Error::from_unknown_name(Code::UnknownComponent, "component", id, known);
             error = self.pack.layers.add_extension_help(error, "components", id);
             self.variant.errors.push(error.with_span(text.get_span_at(offset)));
@@ -289,7 +300,7 @@ impl<'a> Merger<'a> {
         index
     }
 
-    fn resolve_tool(&mut self, name: &Text) -> Option<usize> {
+    fn resolve_tool(&mut self, name: &Text) -> Option<ToolId> {
         let index = self.pack.tools.find_indices(name).first().copied();
         if index.is_none() {
             let error = Error::from_unknown_name(Code::UnknownTool, "tool", name, self.pack.tools.list_known_names());

@@ -3,16 +3,18 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use index_vec::IndexVec;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::ToolId;
 use super::data::Data;
 use super::layers::{Layers, canonicalize_id, make_duplicate_error};
 use super::merge::{Edit, ListEdit};
 use super::parameter::{Parameter, ParameterFile};
-use super::{Expression, Template};
 use crate::diagnostic::SourceFile;
 use crate::syntax::{Map, Text};
+use crate::template::{Expression, Template};
 use crate::{Error, Result, Span};
 
 /// A tool that the model can call.
@@ -82,8 +84,8 @@ pub(crate) struct ToolSpec {
 
 /// A tool with the keys of one variant merged in.
 #[derive(Debug)]
-pub(crate) struct Form {
-    pub tool: usize,
+pub(crate) struct ResolvedTool {
+    pub tool: ToolId,
     pub name: Arc<str>,
     pub name_text: Option<Text>,
     pub description: Option<Template>,
@@ -98,9 +100,9 @@ pub(crate) struct Form {
 
 #[derive(Default)]
 pub(crate) struct Tools {
-    pub specs: Vec<ToolSpec>,
+    pub specs: IndexVec<ToolId, ToolSpec>,
     /// By id and by wire name, both verbatim and canonicalized. Two tools may share a wire name in different variants.
-    index: HashMap<String, Vec<usize>>,
+    index: HashMap<String, Vec<ToolId>>,
 }
 
 /// The stem, the file and the keys.
@@ -132,9 +134,8 @@ impl Tools {
                 let (id, stem_id) = (canonicalize_id(keys.id.as_deref().unwrap_or(stem)), canonicalize_id(stem));
                 let is_same =
                     |spec: &ToolSpec| *spec.id == *id || keys.id.is_none() && canonicalize_id(&spec.stem) == id;
-                let index = tools.specs[..lower_count].iter().position(is_same).unwrap_or_else(|| {
-                    tools.specs.push(ToolSpec { id: id.as_str().into(), stem: stem.to_owned(), files: Vec::new() });
-                    tools.specs.len() - 1
+                let index = tools.specs.position(is_same).filter(|index| *index < lower_count).unwrap_or_else(|| {
+                    tools.specs.push(ToolSpec { id: id.as_str().into(), stem: stem.to_owned(), files: Vec::new() })
                 });
                 let spec = &mut tools.specs[index];
                 let duplicates =
@@ -148,11 +149,10 @@ impl Tools {
         if errors.len() == error_count {
             errors.extend(tools.specs.iter().filter_map(|spec| spec.check_references().err()));
         }
-        let ids = tools.specs.iter().enumerate().map(|(index, spec)| (index, &*spec.id));
+        let ids = tools.specs.iter_enumerated().map(|(index, spec)| (index, &*spec.id));
         let names = tools
             .specs
-            .iter()
-            .enumerate()
+            .iter_enumerated()
             .flat_map(|(index, spec)| spec.list_wire_names().map(move |name| (index, name)));
         for (index, name) in ids.chain(names) {
             for key in [canonicalize_id(name), name.to_owned()] {
@@ -166,7 +166,7 @@ impl Tools {
     }
 
     /// Returns the indices of the tools with the id or wire name `name`.
-    pub fn find_indices(&self, name: &str) -> &[usize] {
+    pub fn find_indices(&self, name: &str) -> &[ToolId] {
         self.index.get(name).or_else(|| self.index.get(&canonicalize_id(name))).map_or(&[], Vec::as_slice)
     }
 
@@ -175,9 +175,9 @@ impl Tools {
     }
 
     /// Returns the form of `tool` for the `extends` chain `chain`.
-    pub(super) fn resolve_form(&self, tool: usize, chain: &[Arc<str>]) -> Form {
+    pub(super) fn resolve_form(&self, tool: ToolId, chain: &[Arc<str>]) -> ResolvedTool {
         let spec = &self.specs[tool];
-        let mut form = Form {
+        let mut form = ResolvedTool {
             tool,
             name: spec.stem.as_str().into(),
             name_text: None,
@@ -259,7 +259,7 @@ impl ToolFile {
     }
 }
 
-impl Form {
+impl ResolvedTool {
     fn merge(&mut self, keys: &ToolFile) {
         if let Some(name) = &keys.name {
             (self.name, self.name_text) = (Arc::from(&**name), Some(name.clone()));

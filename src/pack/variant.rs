@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use index_vec::IndexVec;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
@@ -9,9 +10,10 @@ use super::component::Override;
 use super::data::Data;
 use super::layers::{Layers, make_duplicate_error, parse_pack_document};
 use super::merge::ListEdit;
-use super::{Expression, Pair, Template};
+use super::{MessageItem, VariantId};
 use crate::diagnostic::SourceFile;
 use crate::syntax::{FromMap, Map, Text, allow_string, deserialize_text_or_map};
+use crate::template::{Expression, Template};
 use crate::{Code, Error, GenerationOptions, Result, Span, Target};
 
 /// The id of the variant that is selected when no `match` is true.
@@ -54,7 +56,7 @@ pub(crate) struct VariantFile {
     /// Free-form values, which templates see as `config`.
     pub(super) config: Map<Data>,
     /// Messages that follow the system prompt.
-    pub(crate) messages: ListEdit<Pair>,
+    pub(crate) messages: ListEdit<MessageItem>,
     /// Options of the request of the prompt `main`.
     pub(crate) request: Option<GenerationOptions>,
     /// The JSON Schema of the reply to the prompt `main`.
@@ -93,17 +95,17 @@ pub(crate) struct VariantHeader {
     pub matcher: Option<Expression>,
     pub examples: Vec<Example>,
     /// This variant, then its ancestors.
-    pub chain: Vec<usize>,
+    pub chain: Vec<VariantId>,
     /// Ordered from the lowest layer to the top.
     pub files: Vec<LayerFile>,
 }
 
 pub(crate) struct Variants {
     /// Sorted by id.
-    headers: Vec<VariantHeader>,
+    headers: IndexVec<VariantId, VariantHeader>,
     /// The variants that have a `match`, by descending priority.
-    pub matchers: Vec<usize>,
-    pub generic: usize,
+    pub matchers: Vec<VariantId>,
+    pub generic: VariantId,
 }
 
 impl Variants {
@@ -137,10 +139,10 @@ impl Variants {
             let keys = parse_pack_document("generic.yaml", &file).unwrap_or_default();
             files.insert(GENERIC.to_owned(), vec![LayerFile { layer: layers.get_all().len() - 1, file, keys }]);
         }
-        let generic = files.keys().take_while(|id| *id != GENERIC).count();
+        let generic = VariantId::new(files.keys().take_while(|id| *id != GENERIC).count());
         let headers = files.into_iter().map(|(id, files)| VariantHeader::new(&id, files, errors)).collect();
         let mut variants = Self { headers, matchers: Vec::new(), generic };
-        for index in (0..variants.headers.len()).filter(|_| checks_references) {
+        for index in variants.headers.indices().filter(|_| checks_references) {
             match variants.resolve_chain(index) {
                 Ok(chain) => variants.headers[index].chain = chain,
                 Err(error) if errors.contains(&error) => {}
@@ -148,16 +150,16 @@ impl Variants {
             }
         }
         variants.matchers =
-            (0..variants.headers.len()).filter(|&index| variants.headers[index].matcher.is_some()).collect();
+            variants.headers.indices().filter(|&index| variants.headers[index].matcher.is_some()).collect();
         variants.matchers.sort_by_key(|&index| std::cmp::Reverse(variants.headers[index].priority));
         variants
     }
 
-    pub fn get_all(&self) -> &[VariantHeader] {
+    pub fn get_all(&self) -> &IndexVec<VariantId, VariantHeader> {
         &self.headers
     }
 
-    pub fn find_index(&self, id: &str) -> Result<usize> {
+    pub fn find_index(&self, id: &str) -> Result<VariantId> {
         let index = self.headers.binary_search_by_key(&id.to_lowercase().as_str(), |header| &header.id);
         index.map_err(|_| {
             Error::from_unknown_name(Code::UnknownVariant, "variant", id, self.headers.iter().map(|header| &header.id))
@@ -165,11 +167,11 @@ impl Variants {
     }
 
     /// Returns whether routing can select the variant at `index`.
-    pub fn is_routable(&self, index: usize) -> bool {
+    pub fn is_routable(&self, index: VariantId) -> bool {
         self.headers[index].matcher.is_some() || index == self.generic
     }
 
-    fn resolve_chain(&self, start: usize) -> Result<Vec<usize>> {
+    fn resolve_chain(&self, start: VariantId) -> Result<Vec<VariantId>> {
         let (mut chain, mut last_extends) = (vec![start], None);
         loop {
             let current = chain[chain.len() - 1];

@@ -8,7 +8,8 @@ use serde_json::Value as Json;
 
 use super::layout::AssembledLayout;
 use super::{Detail, Inputs, Message, Prompt, Query, Scope, list_mcp_tools};
-use crate::pack::{Components, Name, Rendered, Servers, Variant};
+use crate::pack::{Components, Name, ResolvedPrompt, Servers};
+use crate::template::Rendered;
 use crate::{Code, Error, GenerationOptions, Pack, Result, Target};
 
 /// The `[define]` that supplies the request option of the same name when `request` does not set it.
@@ -45,7 +46,7 @@ impl Prompt {
     /// Renders the component `tool_result`, which sees `result`, and `default_text` as `inherited`. Returns `None`
     /// if the pack has no such component.
     pub(crate) fn render_tool_result(&self, result: &Json, default_text: &str) -> Result<Option<String>> {
-        let Some(component) = self.inputs.pack.0.components.0.get_index_of(Components::TOOL_RESULT) else {
+        let Some(component) = self.inputs.pack.0.components.find_index(Components::TOOL_RESULT) else {
             return Ok(None);
         };
         let default_text = Rendered::from(default_text.to_owned());
@@ -68,7 +69,7 @@ impl Scope {
             self.tracker.track_volatile(|| self.assemble_layout(variant, &variant.layout, &[]));
         let mut system = body?;
         let mut messages = Vec::new();
-        variant.messages.iter().try_for_each(|pair| self.append_messages(pair, &mut messages))?;
+        variant.messages.iter().try_for_each(|item| self.append_messages(item, &mut messages))?;
         if let Some(role) = variant.role {
             let Rendered { text: content, spans } = std::mem::take(&mut system).text;
             messages.extend((!content.is_empty()).then(|| Message {
@@ -109,13 +110,11 @@ impl Scope {
     }
 
     /// Fails if the prompt cannot be built for this variant and provider, whatever the inputs are.
-    fn check_prompt(&self, variant: &Variant) -> Result<()> {
+    fn check_prompt(&self, variant: &ResolvedPrompt) -> Result<()> {
         let pack = self.get_pack();
         if !pack.has_prompt(self.prompt, variant.index) {
-            let names =
-                pack.list_prompt_names().enumerate().filter(|(index, _)| pack.has_prompt(*index, variant.index));
-            let names = Vec::from_iter(names.map(|(_, name)| &**name)).join(", ");
-            let Variant { id, prompt, .. } = variant;
+            let names = Vec::from_iter(pack.list_variant_prompts(variant.index).cloned()).join(", ");
+            let ResolvedPrompt { id, prompt, .. } = variant;
             return Err(Error::new(Code::UnknownPrompt, format!("the variant `{id}` has no prompt `{prompt}`"))
                 .with_help(format!(
                     "add `prompts/{prompt}.md`, or select another with {}: {names}",
@@ -132,7 +131,11 @@ impl Scope {
         Ok(())
     }
 
-    fn resolve_options(self: &Arc<Self>, variant: &Variant, has_native_tools: bool) -> Result<GenerationOptions> {
+    fn resolve_options(
+        self: &Arc<Self>,
+        variant: &ResolvedPrompt,
+        has_native_tools: bool,
+    ) -> Result<GenerationOptions> {
         let mut options = variant.request.clone();
         if let Some(Name::Define(index)) = self.get_pack().names.get(PARALLEL_TOOL_CALLS)
             && has_native_tools
@@ -143,7 +146,7 @@ impl Scope {
         Ok(options)
     }
 
-    fn render_placeholders(self: &Arc<Self>, variant: &Variant) -> Result<IndexMap<String, String>> {
+    fn render_placeholders(self: &Arc<Self>, variant: &ResolvedPrompt) -> Result<IndexMap<String, String>> {
         let names = &self.get_pack().names;
         let mut placeholders = IndexMap::new();
         for name in

@@ -8,18 +8,18 @@ use minijinja::value::Object;
 use super::dependencies::lock_mutex;
 use super::objects::{EnabledTools, ModelAttributes};
 use super::{Detail, ModelFact, Query, Scope};
-use crate::pack::{
-    Expression, Manifest, Name, Prose, Record, Rendered, Template, add_declaration_help, find_quoted_offset,
-    get_expression_environment, make_lookup_failure, wrap_error,
+use crate::pack::{ComponentId, Manifest, Name, Prose, Record, add_declaration_help};
+use crate::template::tags::{find_guarded_name, split_identifiers};
+use crate::template::{
+    Expression, Rendered, Template, find_quoted_offset, get_expression_environment, make_lookup_failure, wrap_error,
 };
-use crate::syntax::tags::{find_guarded_name, split_identifiers};
 use crate::{Code, Error, Result};
 
 /// The state of one template render.
 #[derive(Debug, Default)]
 pub(super) struct Frame {
     /// The component, and the index in its search order at which `inherited` continues.
-    pub inherits: Option<(usize, usize)>,
+    pub inherits: Option<(ComponentId, usize)>,
     pub prose: Option<Prose>,
     pub subject: Option<Arc<Subject>>,
     /// Local variables.

@@ -5,7 +5,8 @@ use std::fmt::Write;
 use serde_json::Value as Json;
 
 use super::Tool;
-use crate::pack::{Rendered, format_value};
+use crate::pack::format_value;
+use crate::template::Rendered;
 
 /// Formats the name, the description and the parameters of `tool`, one per line.
 pub(crate) fn format_tool_summary(tool: &Tool) -> Rendered {

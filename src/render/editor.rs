@@ -8,7 +8,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value as Json;
 
 use super::Inputs;
-use super::forbidden::{ForbiddenMatcher, compile_patterns, get_project_path};
+use crate::forbidden::{ForbiddenMatcher, compile_patterns, get_project_path};
 
 /// Returns whether a path is forbidden in a scanned workspace. Unlike the `forbidden` input, it resolves symlinks.
 pub(crate) type Guard = Arc<dyn Fn(&str) -> bool + Send + Sync>;

@@ -25,14 +25,13 @@ impl Pack {
     /// Lists the examples of all variants. A variant without examples gets a synthetic one, unless it is only a base.
     pub fn list_examples(&self) -> Result<Vec<Example>> {
         let (variants, mut examples) = (&self.0.variants, Vec::new());
-        for (index, head) in variants.get_all().iter().enumerate() {
+        for (index, head) in variants.get_all().iter_enumerated() {
             let is_reachable = variants.is_routable(index);
             let is_base = !is_reachable && variants.get_all().iter().any(|other| other.chain[1..].contains(&index));
-            let prompts =
-                self.0.list_prompt_names().enumerate().filter(|(prompt, _)| self.0.has_prompt(*prompt, index));
+
             let mut base_example = Example {
                 variant: head.id.clone(),
-                prompts: prompts.map(|(_, name)| name.clone()).collect(),
+                prompts: self.0.list_variant_prompts(index).cloned().collect(),
                 target: Target { variant: Some(head.id.to_string()), ..Target::new(&*head.id) },
                 inputs: self.inputs(),
                 settings: Vec::new(),

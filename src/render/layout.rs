@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::{Scope, Section};
 use crate::Result;
-use crate::pack::{Layout, Part, Rendered, Variant, get_trimmed_range};
+use crate::pack::{ComponentId, Layout, Part, ResolvedPrompt};
+use crate::template::{Rendered, get_trimmed_range};
 
 const RESERVED_CHUNK_BYTES: usize = 5000;
 const MAX_RESERVED_CHUNKS: usize = 20;
@@ -22,9 +23,9 @@ impl Scope {
     /// Renders `layout` without the sections of `dropped_components`.
     pub(super) fn assemble_layout(
         self: &Arc<Self>,
-        variant: &Variant,
+        variant: &ResolvedPrompt,
         layout: &Layout,
-        dropped_components: &[usize],
+        dropped_components: &[ComponentId],
     ) -> Result<AssembledLayout> {
         let mut system = AssembledLayout::default();
         // Growing would copy the text.
@@ -87,7 +88,7 @@ impl Scope {
     }
 
     /// Returns the id of `part` and the path of the file that it is rendered from.
-    pub(crate) fn get_part_label(&self, variant: &Variant, part: &Part) -> (Arc<str>, Arc<str>) {
+    pub(crate) fn get_part_label(&self, variant: &ResolvedPrompt, part: &Part) -> (Arc<str>, Arc<str>) {
         match part {
             Part::Section(component) => {
                 let file = self.get_pack().list_definitions(variant, *component).next().map(|top| top.file.clone());
@@ -97,7 +98,7 @@ impl Scope {
         }
     }
 
-    fn get_priority(&self, variant: &Variant, part: &Part) -> Option<i64> {
+    fn get_priority(&self, variant: &ResolvedPrompt, part: &Part) -> Option<i64> {
         let (Part::Section(component), pack) = (part, self.get_pack()) else { return None };
         pack.list_definitions(variant, *component)
             .find_map(|definition| definition.get_contents(&pack.layers).ok()?.priority)

@@ -7,7 +7,8 @@ use minijinja::Value;
 
 use super::dependencies::DependencyTracker;
 use super::{Query, Tool};
-use crate::pack::{PackContents, Rendered};
+use crate::pack::{ComponentId, PackContents, ToolId};
+use crate::template::Rendered;
 use crate::{Code, Error, Result};
 
 const MAX_NESTING: usize = 48;
@@ -16,9 +17,9 @@ const MAX_NESTING: usize = 48;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Step {
     Query(Query),
-    Section { component: usize, depth: usize },
+    Section { component: ComponentId, depth: usize },
     Placeholder(usize),
-    Tool(usize),
+    Tool(ToolId),
     ToolDefinitions,
 }
 

@@ -6,12 +6,13 @@ use minijinja::value::ValueKind;
 
 use super::context::Frame;
 use super::{Message, Role, Scope};
-use crate::pack::{Pair, Rendered};
+use crate::pack::MessageItem;
+use crate::template::Rendered;
 use crate::{Code, Error, Result};
 
 impl Scope {
-    pub(super) fn append_messages(self: &Arc<Self>, pair: &Pair, messages: &mut Vec<Message>) -> Result<()> {
-        let (rendered, volatile_input) = self.tracker.track_volatile(|| self.render_messages(pair));
+    pub(super) fn append_messages(self: &Arc<Self>, item: &MessageItem, messages: &mut Vec<Message>) -> Result<()> {
+        let (rendered, volatile_input) = self.tracker.track_volatile(|| self.render_messages(item));
         let make_message = |(role, Rendered { text, spans })| Message {
             role,
             content: text,
@@ -23,9 +24,9 @@ impl Scope {
     }
 
     /// Renders one item of `messages`, once for each element of its `each`.
-    fn render_messages(self: &Arc<Self>, pair: &Pair) -> Result<Vec<(Role, Rendered)>> {
+    fn render_messages(self: &Arc<Self>, item: &MessageItem) -> Result<Vec<(Role, Rendered)>> {
         const MAX_ELEMENTS: usize = 100_000;
-        let elements = match &pair.each {
+        let elements = match &item.each {
             None => vec![None],
             Some(each) => {
                 let list = self.evaluate_expression(each)?;
@@ -44,7 +45,7 @@ impl Scope {
         };
         let mut messages = Vec::new();
         for element in elements {
-            for (position, (role, template)) in pair.list_templates().enumerate() {
+            for (position, (role, template)) in item.list_templates().enumerate() {
                 let locals = Vec::from_iter(element.clone().map(|element| ("item", element)));
                 let text = self.render_in_frame(template, Frame { locals, ..Frame::default() })?.trim_blank_lines();
                 if position == 0 && text.text.is_empty() {

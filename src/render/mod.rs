@@ -6,7 +6,6 @@ mod definition;
 mod dependencies;
 mod editor;
 mod example;
-pub(crate) mod forbidden;
 mod inputs;
 mod layout;
 mod mcp;

@@ -8,7 +8,8 @@ use minijinja::{ErrorKind, Value, context};
 
 use super::context::wrap_lookup_error;
 use super::{ModelFact, Query, Scope};
-use crate::pack::{Form, make_attribute_error, wrap_error};
+use crate::pack::{ResolvedTool, ToolId, make_attribute_error};
+use crate::template::wrap_error;
 use crate::{Code, Error, Result};
 
 /// `model` or `provider`.
@@ -77,7 +78,8 @@ impl Object for EnabledTools {
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
-        let make_view = |form: Result<&Arc<Form>>| Ok(Value::from_object(EnabledTool(self.0.clone(), form?.tool)));
+        let make_view =
+            |form: Result<&Arc<ResolvedTool>>| Ok(Value::from_object(EnabledTool(self.0.clone(), form?.tool)));
         let tools = self.0.list_enabled_forms().and_then(|forms| forms.map(make_view).collect());
         Enumerator::Values(self.0.defer_error("tools", tools).unwrap_or_default())
     }
@@ -89,7 +91,7 @@ impl Object for EnabledTools {
 
 /// One of `tools`, or the `tool` of `tool_definition`. It prints as its wire name.
 #[derive(Debug)]
-pub(super) struct EnabledTool(pub Arc<Scope>, pub usize);
+pub(super) struct EnabledTool(pub Arc<Scope>, pub ToolId);
 
 impl EnabledTool {
     const ATTRIBUTES: &[&str] = &["id", "name", "description", "parameters", "schema"];

@@ -11,7 +11,8 @@ use sha2::{Digest, Sha256};
 
 use super::{Inputs, Route, Tool};
 use crate::GenerationOptions;
-use crate::pack::{OutputSpan, Role, Servers};
+use crate::pack::{ComponentId, PromptId, Role, Servers, VariantId};
+use crate::template::OutputSpan;
 
 /// A compiled prompt. It prints as `build --format text` does, and serializes as `--format json` does.
 #[derive(Debug, Clone)]
@@ -39,9 +40,9 @@ pub struct Prompt {
     /// The role of the body, if it is the last message instead of the system prompt.
     pub(crate) body_role: Option<Role>,
     /// The indices of the prompt and of the variant in the pack.
-    pub(crate) indices: (usize, usize),
+    pub(crate) indices: (PromptId, VariantId),
     /// The components that [`Self::drop_sections`] has removed.
-    pub(crate) dropped_components: Vec<usize>,
+    pub(crate) dropped_components: Vec<ComponentId>,
     /// The inputs of the build, which also hold the pack.
     pub(crate) inputs: Inputs,
     /// The MCP servers, with only their enabled tools.

@@ -7,14 +7,14 @@ use minijinja::Value;
 use super::memo::Step;
 use super::{ModelFact, Scope};
 use crate::Result;
-use crate::pack::Manifest;
+use crate::pack::{Manifest, ToolId};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Query {
     Define(usize),
     Native,
     /// Whether the tool at this index is enabled.
-    Enabled(usize),
+    Enabled(ToolId),
     AnyTool,
     /// `mcp_servers` with only the enabled tools.
     Servers,

@@ -6,7 +6,7 @@ use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
 use super::{Detail, Inputs, Scope};
-use crate::pack::{Manifest, VariantHeader};
+use crate::pack::{Manifest, VariantHeader, VariantId};
 use crate::{Code, Error, Model, Pack, Result, Target};
 
 /// The result of routing a model id.
@@ -122,7 +122,7 @@ impl Pack {
 }
 
 impl Scope {
-    pub(crate) fn select_variant(self: &Arc<Self>) -> Result<usize> {
+    pub(crate) fn select_variant(self: &Arc<Self>) -> Result<VariantId> {
         match self.find_best_matches()?[..] {
             [] => Ok(self.get_pack().variants.generic),
             [only] => Ok(only),
@@ -131,11 +131,11 @@ impl Scope {
     }
 
     /// Returns the matching variants that have the highest priority.
-    pub(crate) fn find_best_matches(self: &Arc<Self>) -> Result<Vec<usize>> {
+    pub(crate) fn find_best_matches(self: &Arc<Self>) -> Result<Vec<VariantId>> {
         let (variants, mut best) = (&self.get_pack().variants, Vec::new());
         let headers = variants.get_all();
         for &index in &variants.matchers {
-            if best.first().is_some_and(|&first: &usize| headers[first].priority > headers[index].priority) {
+            if best.first().is_some_and(|&first: &VariantId| headers[first].priority > headers[index].priority) {
                 break;
             }
             if self.evaluate_condition(headers[index].matcher.as_ref())? {
@@ -145,7 +145,7 @@ impl Scope {
         Ok(best)
     }
 
-    pub(crate) fn make_ambiguous_match_error(&self, first: usize, second: usize) -> Error {
+    pub(crate) fn make_ambiguous_match_error(&self, first: VariantId, second: VariantId) -> Error {
         let headers = self.get_pack().variants.get_all();
         let (VariantHeader { id: first, priority, .. }, second) = (&headers[first], &headers[second]);
         let span = second.matcher.as_ref().map_or_else(|| second.get_span(), |matcher| matcher.text.get_span());

@@ -8,7 +8,7 @@ use minijinja::Value;
 use super::dependencies::DependencyTracker;
 use super::memo::{MemoTable, MemoTables, Memos, Step};
 use super::{Dependency, Inputs, ModelFact};
-use crate::pack::{PackContents, Variant};
+use crate::pack::{PackContents, PromptId, ResolvedPrompt, VariantId};
 use crate::{Code, Error, Model, Result};
 
 const MAX_OUTPUT_BYTES: usize = 64 << 20;
@@ -27,9 +27,9 @@ pub(crate) struct Scope {
     pub tracker: DependencyTracker,
     pub(super) detail: Detail,
     /// The index of the prompt.
-    pub(super) prompt: usize,
+    pub(super) prompt: PromptId,
     /// The index of the variant; unset during routing.
-    pub(super) variant: OnceLock<usize>,
+    pub(super) variant: OnceLock<VariantId>,
     /// An error of `"x" in tools`, which MiniJinja cannot propagate, with the name that was tested.
     pub(super) deferred_error: Mutex<Option<(Error, String)>>,
     memos: Memos,
@@ -44,7 +44,13 @@ impl std::fmt::Debug for Scope {
 
 impl Scope {
     /// `inputs` must have been passed through [`Inputs::redact_forbidden_paths`].
-    pub(super) fn new(model: Model, inputs: Inputs, prompt: usize, variant: Option<usize>, detail: Detail) -> Self {
+    pub(super) fn new(
+        model: Model,
+        inputs: Inputs,
+        prompt: PromptId,
+        variant: Option<VariantId>,
+        detail: Detail,
+    ) -> Self {
         Self {
             model,
             inputs,
@@ -70,7 +76,7 @@ impl Scope {
     }
 
     /// Returns the prompt as the selected variant resolves it.
-    pub fn get_variant(&self) -> Result<&Variant> {
+    pub fn get_variant(&self) -> Result<&ResolvedPrompt> {
         let variant = self.variant.get().ok_or_else(make_variant_dependency_error)?;
         Ok(self.get_pack().resolve_prompt(self.prompt, *variant))
     }

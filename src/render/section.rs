@@ -9,7 +9,8 @@ use super::memo::Step;
 use super::objects::EnabledTool;
 use super::{Query, Scope, Tool, definition};
 use crate::Result;
-use crate::pack::{ComponentFile, Components, Names, Part, Rendered};
+use crate::pack::{ComponentFile, ComponentId, Components, Names, Part};
+use crate::template::Rendered;
 
 impl Scope {
     pub(crate) fn render_part(self: &Arc<Self>, part: &Part) -> Result<Rendered> {
@@ -22,7 +23,7 @@ impl Scope {
     }
 
     /// Renders a section that another template references.
-    pub(super) fn render_nested_section(self: &Arc<Self>, component: usize) -> Result<Option<Arc<Rendered>>> {
+    pub(super) fn render_nested_section(self: &Arc<Self>, component: ComponentId) -> Result<Option<Arc<Rendered>>> {
         if self.list_definitions(component)?.next().is_none() {
             return Ok(None);
         }
@@ -35,7 +36,7 @@ impl Scope {
     /// Renders the first definition that has a template, from index `depth` of the search order.
     pub(super) fn render_inherited(
         self: &Arc<Self>,
-        component: usize,
+        component: ComponentId,
         depth: usize,
         subject: Option<&Arc<Subject>>,
     ) -> Result<Option<Arc<Rendered>>> {
@@ -76,7 +77,7 @@ impl Scope {
     /// Renders the XML definition of `tool`.
     pub(crate) fn render_tool_definition(self: &Arc<Self>, tool: &Arc<Tool>) -> Result<Rendered> {
         let default_text = definition::format_xml_definition(tool);
-        match (self.get_pack().components.0.get_index_of(Components::TOOL_DEFINITION), &tool.form) {
+        match (self.get_pack().components.find_index(Components::TOOL_DEFINITION), &tool.form) {
             (Some(component), Some(form)) => {
                 let view = Value::from_object(EnabledTool(self.clone(), form.tool));
                 self.render_formatter(component, ("tool", view), default_text)
@@ -88,7 +89,7 @@ impl Scope {
     /// Renders a `component` that formats the value `local`. Its last `inherited` is `default_text`.
     pub(super) fn render_formatter(
         self: &Arc<Self>,
-        component: usize,
+        component: ComponentId,
         local: (&'static str, Value),
         default_text: Rendered,
     ) -> Result<Rendered> {
@@ -96,14 +97,14 @@ impl Scope {
     }
 
     /// Returns `None` if the topmost `when` of `component` is false.
-    fn render_section(self: &Arc<Self>, component: usize) -> Result<Option<Rendered>> {
+    fn render_section(self: &Arc<Self>, component: ComponentId) -> Result<Option<Rendered>> {
         let when = self.list_definitions(component)?.find_map(|file| file.map(|file| file.when.as_ref()).transpose());
         if self.evaluate_condition(when.transpose()?)? { self.render_definition(component, 0, None) } else { Ok(None) }
     }
 
     fn render_definition(
         self: &Arc<Self>,
-        component: usize,
+        component: ComponentId,
         depth: usize,
         subject: Option<&Arc<Subject>>,
     ) -> Result<Option<Rendered>> {
@@ -117,7 +118,7 @@ impl Scope {
         Ok(subject.map(|subject| subject.default_text.clone()))
     }
 
-    fn list_definitions(&self, component: usize) -> Result<impl Iterator<Item = Result<&ComponentFile>>> {
+    fn list_definitions(&self, component: ComponentId) -> Result<impl Iterator<Item = Result<&ComponentFile>>> {
         let (pack, variant) = (self.get_pack(), self.get_variant()?);
         Ok(pack.list_definitions(variant, component).map(|definition| definition.get_contents(&pack.layers)))
     }

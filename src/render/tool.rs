@@ -7,7 +7,8 @@ use serde_json::{Value as Json, json};
 
 use super::memo::Step;
 use super::{Query, Scope};
-use crate::pack::{self, Data, Form, Rendered, Template};
+use crate::pack::{self, Data, ResolvedTool, ToolId};
+use crate::template::{Rendered, Template};
 use crate::{Code, Error, Result};
 
 /// An enabled tool of the pack or of an MCP server.
@@ -19,7 +20,7 @@ pub struct Tool {
     pub(crate) parameters: Vec<Parameter>,
     pub(crate) whole_schema: Option<Arc<Json>>,
     /// `None` for an MCP tool.
-    pub(crate) form: Option<Arc<Form>>,
+    pub(crate) form: Option<Arc<ResolvedTool>>,
     /// For an MCP tool: its server, and its name there.
     pub(crate) mcp: Option<(Arc<str>, String)>,
 }
@@ -123,13 +124,13 @@ impl Parameter {
 
 impl Scope {
     /// Lists the forms of the enabled tools in order. Conditions are evaluated lazily.
-    pub(crate) fn list_enabled_forms(self: &Arc<Self>) -> Result<impl Iterator<Item = Result<&Arc<Form>>>> {
+    pub(crate) fn list_enabled_forms(self: &Arc<Self>) -> Result<impl Iterator<Item = Result<&Arc<ResolvedTool>>>> {
         let listed = self.get_variant()?.tools.iter();
         Ok(listed
             .filter_map(|form| self.is_query_true(Query::Enabled(form.tool)).map(|it| it.then_some(form)).transpose()))
     }
 
-    pub(crate) fn get_form(&self, tool: usize) -> Result<&Arc<Form>> {
+    pub(crate) fn get_form(&self, tool: ToolId) -> Result<&Arc<ResolvedTool>> {
         let form = self.get_variant()?.forms[tool].as_ref();
         form.ok_or_else(|| {
             Error::new(
@@ -139,7 +140,7 @@ impl Scope {
         })
     }
 
-    pub(crate) fn get_tool(self: &Arc<Self>, tool: usize) -> Result<Arc<Tool>> {
+    pub(crate) fn get_tool(self: &Arc<Self>, tool: ToolId) -> Result<Arc<Tool>> {
         self.get_or_compute(
             Step::Tool(tool),
             |tables| &mut tables.tools,
@@ -147,7 +148,7 @@ impl Scope {
         )
     }
 
-    fn render_tool(self: &Arc<Self>, form: &Arc<Form>) -> Result<Tool> {
+    fn render_tool(self: &Arc<Self>, form: &Arc<ResolvedTool>) -> Result<Tool> {
         let render_text = |template: &Option<Template>| {
             template.as_ref().map(|it| self.render_template(it).map(Rendered::trim_blank_lines)).transpose()
         };

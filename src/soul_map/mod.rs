@@ -38,7 +38,7 @@ use self::outline::{Kind, Outline, Visibility};
 use self::query::{Query, TermHits};
 use self::render::MapContent;
 use crate::Result;
-use crate::render::forbidden::compile_patterns;
+use crate::forbidden::compile_patterns;
 
 /// A project and the options of its map. Paths are relative to `root`.
 pub(crate) struct MapRequest<'a> {

@@ -1,12 +1,9 @@
-//! YAML, TOML and JSON documents with source spans, and the structure of templates.
+//! YAML, TOML and JSON documents with source spans.
 
 mod deserializer;
 mod document;
 mod map;
-pub(crate) mod products;
-pub(crate) mod refusals;
 mod shorthand;
-pub(crate) mod tags;
 mod text;
 mod tree;
 

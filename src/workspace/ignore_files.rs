@@ -14,7 +14,7 @@ use super::files::{
 };
 use super::notes::Notes;
 use super::patterns::{rebase_glob, rebase_pattern};
-use crate::render::forbidden::{ForbiddenMatcher, MAX_PATTERN_BYTES, list_default_patterns};
+use crate::forbidden::{ForbiddenMatcher, MAX_PATTERN_BYTES, list_default_patterns};
 use crate::{Code, Error, Result};
 
 const MAX_PATTERNS: usize = 5_000;

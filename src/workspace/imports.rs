@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::files::{get_parent, get_relative_path, join_path};
 use super::root::Root;
-use crate::render::forbidden::split_path;
+use crate::forbidden::split_path;
 
 /// Returns the workspace-relative path of each file that `text`, the rule at `rule_path`, imports. A reference is
 /// relative to the rule file, or else to `directory`, which the rule governs.

@@ -1,6 +1,6 @@
 //! Rewrites gitignore patterns from one base directory to another.
 
-use crate::render::forbidden::{compile_patterns, escape_glob, normalize_pattern};
+use crate::forbidden::{compile_patterns, escape_glob, normalize_pattern};
 
 /// Returns the patterns, relative to `target`, that match the same entries under `target` as `pattern` does relative to
 /// `source`. Both directories are relative to the repository root.

@@ -11,7 +11,7 @@ use super::conventions::matches_wildcard;
 use super::files::{get_relative_path, is_git_directory, join_path, list_directory, read_text};
 use super::ignore_files::IgnoreFiles;
 use super::notes::Notes;
-use crate::render::forbidden::{ForbiddenMatcher, split_path};
+use crate::forbidden::{ForbiddenMatcher, split_path};
 use crate::source::make_read_error;
 use crate::{Code, Error, Result};
 

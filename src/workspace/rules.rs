@@ -13,7 +13,7 @@ use super::patterns::rebase_glob;
 use super::root::Root;
 use super::walk::Listing;
 use crate::Result;
-use crate::render::forbidden::{compile_patterns, strip_backup_suffix};
+use crate::forbidden::{compile_patterns, strip_backup_suffix};
 
 const MAX_TOTAL_BYTES: usize = 4 << 20;
 /// The `AGENTS.md` files of subdirectories are included up to this total size, and are conditional above it.

@@ -11,7 +11,7 @@ use super::files::{is_git_directory, join_path, list_directory, read_pattern_tex
 use super::git::get_common_directory;
 use super::ignore_files::make_ignore_file_error;
 use super::root::Root;
-use crate::render::forbidden::{ForbiddenMatcher, MAX_PATTERN_BYTES};
+use crate::forbidden::{ForbiddenMatcher, MAX_PATTERN_BYTES};
 use crate::{Error, Result};
 
 const MAX_DEPTH: usize = 32;

@@ -24,11 +24,11 @@ impl Evaluator<'_> {
         let value = match &*expression.node {
             Node::Name(name) => self.look_up_name(name, origin),
             Node::Constant(value) => *value,
-            Node::Not(operand) => self.space.intern_boolean(self.space.not(self.evaluate_truth(operand))),
+            Node::Not(operand) => self.arena.intern_boolean(self.arena.not(self.evaluate_truth(operand))),
             Node::And(left, right) | Node::Or(left, right) => {
                 let left_value = self.evaluate_expression(left);
                 let is_true = self.get_truth(left_value, self.get_origin(left.offset));
-                let is_decided = if let Node::Or(..) = *expression.node { is_true } else { self.space.not(is_true) };
+                let is_decided = if let Node::Or(..) = *expression.node { is_true } else { self.arena.not(is_true) };
                 self.evaluate_branches(is_decided, |_| left_value, |this| this.evaluate_expression(right))
             }
             Node::If([test, value, otherwise]) => {
@@ -62,22 +62,22 @@ impl Evaluator<'_> {
             Node::Capture(body) => self.capture_output(body),
             Node::Macro(declaration) => self.declare_macro(declaration, origin),
         };
-        if self.space.get_term_height(value) > MAX_TERM_HEIGHT { self.make_opaque() } else { value }
+        if self.arena.get_term_height(value) > MAX_TERM_HEIGHT { self.make_opaque() } else { value }
     }
 
     /// Returns the condition under which `expression` is true.
     pub(super) fn evaluate_truth(&mut self, expression: &Expression) -> Condition {
-        let space = self.space;
+        let arena = self.arena;
         match &*expression.node {
-            Node::Not(operand) => space.not(self.evaluate_truth(operand)),
+            Node::Not(operand) => arena.not(self.evaluate_truth(operand)),
             Node::And(left, right) | Node::Or(left, right) => {
                 let (is_or, left) = (matches!(*expression.node, Node::Or(..)), self.evaluate_truth(left));
-                let needs_right = if is_or { space.not(left) } else { left };
-                if !space.intersects(needs_right, self.path) {
+                let needs_right = if is_or { arena.not(left) } else { left };
+                if !arena.intersects(needs_right, self.path) {
                     return left;
                 }
                 let right = self.run_under(needs_right, |this| this.evaluate_truth(right));
-                if is_or { space.or(left, right) } else { space.and(left, right) }
+                if is_or { arena.or(left, right) } else { arena.and(left, right) }
             }
             _ => {
                 let value = self.evaluate_expression(expression);
@@ -93,15 +93,15 @@ impl Evaluator<'_> {
         evaluate_true: impl FnOnce(&mut Self) -> TermId,
         evaluate_false: impl FnOnce(&mut Self) -> TermId,
     ) -> TermId {
-        let negation = self.space.not(condition);
-        if !self.space.intersects(negation, self.path) {
+        let negation = self.arena.not(condition);
+        if !self.arena.intersects(negation, self.path) {
             return evaluate_true(self);
         }
-        if !self.space.intersects(condition, self.path) {
+        if !self.arena.intersects(condition, self.path) {
             return evaluate_false(self);
         }
         let values = [self.run_under(condition, evaluate_true), self.run_under(negation, evaluate_false)];
-        self.space.intern_choice([condition, negation].into_iter().zip(values))
+        self.arena.intern_choice([condition, negation].into_iter().zip(values))
     }
 
     fn call_value(
@@ -114,7 +114,7 @@ impl Evaluator<'_> {
         let values = Vec::from_iter(arguments.iter().map(|argument| argument.1));
         let is_positional = arguments.iter().all(|argument| argument.0.is_none());
         let method = (operator.kind == OperatorKind::Method).then_some(&*operator.name);
-        let Term::Object(object) = *self.space.get_term(callee) else {
+        let Term::Object(object) = *self.arena.get_term(callee) else {
             return self.apply_operator(operator, [&[callee], &values[..]].concat(), origin);
         };
         match (object, method, &values[..]) {
@@ -132,7 +132,7 @@ impl Evaluator<'_> {
             {
                 self.namespaces
                     .push(arguments.iter().filter_map(|(name, value)| Some((name.clone()?, *value))).collect());
-                self.space.intern_term(Term::Object(Object::Namespace(self.namespaces.len() - 1)))
+                self.arena.intern_term(Term::Object(Object::Namespace(self.namespaces.len() - 1)))
             }
             (Object::Model | Object::Provider, Some("at_least"), &[version]) if is_positional => {
                 self.map_alternatives(vec![version], |this, version| this.compare_version(version[0], origin))

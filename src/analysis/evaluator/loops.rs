@@ -35,20 +35,20 @@ impl Evaluator<'_> {
                 Some(elements) => this.run_unrolled_loop(statement, elements, origin),
                 None => this.run_symbolic_loop(statement, iterable, origin),
             };
-            this.space.intern_boolean(has_iterated)
+            this.arena.intern_boolean(has_iterated)
         });
         self.render.broken = outer_broken;
         if !statement.else_body.is_empty() {
             let (outer, has_iterated) = (self.path, self.get_truth(has_iterated, origin));
-            self.path = self.space.and_not(outer, has_iterated);
+            self.path = self.arena.and_not(outer, has_iterated);
             self.run_body(&statement.else_body);
-            self.path = self.space.or(self.path, self.space.and(outer, has_iterated));
+            self.path = self.arena.or(self.path, self.arena.and(outer, has_iterated));
         }
     }
 
     /// Returns the elements of `iterable`, each with its presence condition, if they are known.
     pub(super) fn list_elements(&mut self, iterable: TermId) -> Option<Vec<(Condition, TermId)>> {
-        match &*self.space.get_term(iterable) {
+        match &*self.arena.get_term(iterable) {
             Term::List(elements) => Some(elements.clone()),
             Term::Map(entries) => Some(entries.iter().map(|entry| (Condition::TRUE, entry.0)).collect()),
             Term::Object(Object::Tools) => {
@@ -57,10 +57,10 @@ impl Evaluator<'_> {
             }
             _ => {
                 let items =
-                    Vec::from_iter(self.space.get_constant(iterable)?.try_iter().ok()?.take(MAX_UNROLLED_ITEMS + 1));
+                    Vec::from_iter(self.arena.get_constant(iterable)?.try_iter().ok()?.take(MAX_UNROLLED_ITEMS + 1));
                 let is_known = items.len() <= MAX_UNROLLED_ITEMS && items.iter().all(|item| !item.is_undefined());
                 is_known
-                    .then(|| items.into_iter().map(|item| (Condition::TRUE, self.space.intern_value(item))).collect())
+                    .then(|| items.into_iter().map(|item| (Condition::TRUE, self.arena.intern_value(item))).collect())
             }
         }
     }
@@ -74,16 +74,16 @@ impl Evaluator<'_> {
     ) -> Condition {
         for (condition, element) in &mut entries {
             let is_kept = self.run_under(*condition, |this| this.evaluate_loop_filter(statement, *element, origin));
-            *condition = self.space.and(*condition, is_kept);
+            *condition = self.arena.and(*condition, is_kept);
         }
-        entries.retain(|entry| self.space.intersects(entry.0, self.path));
-        let is_unconditional = entries.iter().all(|entry| self.space.implies(self.path, entry.0));
+        entries.retain(|entry| self.arena.intersects(entry.0, self.path));
+        let is_unconditional = entries.iter().all(|entry| self.arena.implies(self.path, entry.0));
         let elements =
             Rc::new(Elements { entries, is_unconditional, list: OnceCell::new(), has_neighbor: Default::default() });
         let mut broken = Condition::FALSE;
         for (index, &(condition, element)) in elements.entries.iter().enumerate() {
             self.render.broken = Some(broken);
-            self.run_under(self.space.and_not(condition, broken), |this| {
+            self.run_under(self.arena.and_not(condition, broken), |this| {
                 this.run_iteration(statement, element, LoopState::Unrolled(elements.clone(), index), origin);
             });
             broken = self.render.broken.unwrap_or(broken);
@@ -91,17 +91,17 @@ impl Evaluator<'_> {
         if statement.else_body.is_empty() {
             Condition::TRUE
         } else {
-            self.space.or_all(elements.entries.iter().map(|it| it.0))
+            self.arena.or_all(elements.entries.iter().map(|it| it.0))
         }
     }
 
     /// Emits the body once between two markers. Returns the condition that the body ran.
     fn run_symbolic_loop(&mut self, statement: &Loop, iterable: TermId, origin: Origin) -> Condition {
-        let (space, iterable) = (self.space, self.convert_objects(iterable));
+        let (arena, iterable) = (self.arena, self.convert_objects(iterable));
         let (is_nonempty, depth) = (self.has_elements(iterable, origin), self.render.loop_depth + 1);
         let item = match iterable {
             TermId::INVALID => TermId::INVALID,
-            _ => space.intern_typed_term(Term::Item(iterable, depth), self.get_item_type(iterable)),
+            _ => arena.intern_typed_term(Term::Item(iterable, depth), self.get_item_type(iterable)),
         };
         let (output_length, namespaces) = (self.render.output.len(), self.namespaces.clone());
         // A namespace attribute that the body assigns has an unknown value when an iteration starts.
@@ -114,7 +114,7 @@ impl Evaluator<'_> {
             let result = self.capture_events(|this| {
                 this.run_under(is_nonempty, |this| {
                     let filter = this.evaluate_loop_filter(statement, item, origin);
-                    let state = LoopState::Symbolic([item, space.intern_boolean(filter)]);
+                    let state = LoopState::Symbolic([item, arena.intern_boolean(filter)]);
                     this.run_under(filter, |this| this.run_iteration(statement, item, state, origin));
                     filter
                 })
@@ -125,8 +125,8 @@ impl Evaluator<'_> {
                     if carried.iter().all(|known| (known.0, &known.1) != (index, name)) {
                         let initial = before.get(name).copied().unwrap_or(TermId::UNBOUND);
                         self.render.is_opaque |= self.has_object(*value) || self.has_object(initial);
-                        let operands = [item, space.intern_value(carried.len()), initial];
-                        carried.push((index, name.clone(), space.intern_derived("carried", Type::Defined, &operands)));
+                        let operands = [item, arena.intern_value(carried.len()), initial];
+                        carried.push((index, name.clone(), arena.intern_derived("carried", Type::Defined, &operands)));
                     }
                 }
             }
@@ -138,25 +138,25 @@ impl Evaluator<'_> {
         self.repeat_events(&events);
 
         let mut body = self.render.output.split_off(output_length);
-        let is_active = space.and(self.path, is_nonempty);
+        let is_active = arena.and(self.path, is_nonempty);
         let make_segment = |condition, term| Segment { origin: Some(origin), ..Segment::new(condition, term) };
         if !carried.is_empty() {
-            let breaks = body.iter().filter(|segment| space.get_marker(segment.term) == Some(Marker::Break));
-            let mut steps = Vec::from_iter(breaks.map(|segment| space.intern_boolean(segment.condition)));
+            let breaks = body.iter().filter(|segment| arena.get_marker(segment.term) == Some(Marker::Break));
+            let mut steps = Vec::from_iter(breaks.map(|segment| arena.intern_boolean(segment.condition)));
             steps.extend(carried.iter().flat_map(|(index, name, value)| [*value, self.namespaces[*index][name]]));
-            let steps = space.intern_derived("steps", Type::Defined, &steps);
+            let steps = arena.intern_derived("steps", Type::Defined, &steps);
             for (index, name, value) in carried {
                 let initial = namespaces[index].get(&name).copied().unwrap_or(TermId::INVALID);
-                let result = space.intern_derived("result", Type::Defined, &[value, steps]);
+                let result = arena.intern_derived("result", Type::Defined, &[value, steps]);
                 self.namespaces[index]
-                    .insert(name, space.intern_choice([(is_active, result), (space.not(is_active), initial)]));
+                    .insert(name, arena.intern_choice([(is_active, result), (arena.not(is_active), initial)]));
             }
             body.extend((!body.is_empty()).then(|| make_segment(is_active, steps)));
         }
-        let has_output = space.eliminate_loop_variables(space.or_all(body.iter().map(|it| it.condition)), depth);
-        let condition = space.and(is_active, has_output);
+        let has_output = arena.eliminate_loop_variables(arena.or_all(body.iter().map(|it| it.condition)), depth);
+        let condition = arena.and(is_active, has_output);
         if !condition.is_false() {
-            let [start, end] = [Marker::LoopStart, Marker::LoopEnd].map(|marker| space.intern_marker(marker, [item]));
+            let [start, end] = [Marker::LoopStart, Marker::LoopEnd].map(|marker| arena.intern_marker(marker, [item]));
             self.render.output.push(make_segment(condition, start));
             self.render.output.extend(body);
             self.render.output.push(make_segment(condition, end));
@@ -164,8 +164,8 @@ impl Evaluator<'_> {
         if filter.is_true() || statement.else_body.is_empty() {
             return is_nonempty;
         }
-        let has_match = space.intern_derived("any", Type::Boolean, &[item, space.intern_boolean(filter)]);
-        space.and(is_nonempty, self.get_truth(has_match, origin))
+        let has_match = arena.intern_derived("any", Type::Boolean, &[item, arena.intern_boolean(filter)]);
+        arena.and(is_nonempty, self.get_truth(has_match, origin))
     }
 
     fn evaluate_loop_filter(&mut self, statement: &Loop, element: TermId, origin: Origin) -> Condition {
@@ -179,7 +179,7 @@ impl Evaluator<'_> {
 
     fn run_iteration(&mut self, statement: &Loop, element: TermId, state: LoopState, origin: Origin) {
         self.loops.push(state);
-        let object = self.space.intern_term(Term::Object(Object::Loop(self.loops.len() - 1)));
+        let object = self.arena.intern_term(Term::Object(Object::Loop(self.loops.len() - 1)));
         self.run_in_frame(|this| {
             this.assign_local(&"loop".into(), object);
             this.assign_target(&statement.target, element, origin);
@@ -189,9 +189,9 @@ impl Evaluator<'_> {
 
     /// Returns `loop.NAME`; `None` if there is no such attribute.
     pub(super) fn get_loop_attribute(&mut self, index: usize, name: &str) -> Option<TermId> {
-        let space = self.space;
+        let arena = self.arena;
         let value_type = match name {
-            "depth" | "depth0" => return Some(space.intern_value(usize::from(name == "depth"))),
+            "depth" | "depth0" => return Some(arena.intern_value(usize::from(name == "depth"))),
             "first" | "last" => Type::Boolean,
             "index" | "index0" | "revindex" | "revindex0" | "length" => Type::Integer,
             "previtem" | "nextitem" => Type::Unknown,
@@ -199,34 +199,34 @@ impl Evaluator<'_> {
         };
         let (elements, position) = match self.loops[index].clone() {
             LoopState::Symbolic(operands) => {
-                return Some(space.intern_derived(&format!("loop.{name}"), value_type, &operands));
+                return Some(arena.intern_derived(&format!("loop.{name}"), value_type, &operands));
             }
             LoopState::Unrolled(elements, position) => (elements, position),
         };
         let count = elements.entries.len();
         Some(match (name, elements.is_unconditional) {
-            ("first", true) => space.intern_value(position == 0),
-            ("last", true) => space.intern_value(position + 1 == count),
-            ("index", true) => space.intern_value(position + 1),
-            ("index0", true) => space.intern_value(position),
-            ("revindex", true) => space.intern_value(count - position),
-            ("revindex0", true) => space.intern_value(count - position - 1),
-            ("length", true) => space.intern_value(count),
+            ("first", true) => arena.intern_value(position == 0),
+            ("last", true) => arena.intern_value(position + 1 == count),
+            ("index", true) => arena.intern_value(position + 1),
+            ("index0", true) => arena.intern_value(position),
+            ("revindex", true) => arena.intern_value(count - position),
+            ("revindex0", true) => arena.intern_value(count - position - 1),
+            ("length", true) => arena.intern_value(count),
             ("first" | "last", false) => {
                 let get_index = |distance: usize| if name == "last" { count - 1 - distance } else { distance };
                 let has_neighbor = elements.has_neighbor[usize::from(name == "last")].get_or_init(|| {
                     let conditions = (0..count).map(|distance| elements.entries[get_index(distance)].0);
                     conditions
-                        .scan(Condition::FALSE, |any, it| Some(std::mem::replace(any, space.or(*any, it))))
+                        .scan(Condition::FALSE, |any, it| Some(std::mem::replace(any, arena.or(*any, it))))
                         .collect()
                 });
-                space.intern_boolean(space.not(has_neighbor[get_index(position)]))
+                arena.intern_boolean(arena.not(has_neighbor[get_index(position)]))
             }
             _ => {
                 let list = *elements
                     .list
-                    .get_or_init(|| self.convert_objects(space.intern_term(Term::List(elements.entries.clone()))));
-                space.intern_derived(&format!("loop.{name}"), value_type, &[list, space.intern_value(position)])
+                    .get_or_init(|| self.convert_objects(arena.intern_term(Term::List(elements.entries.clone()))));
+                arena.intern_derived(&format!("loop.{name}"), value_type, &[list, arena.intern_value(position)])
             }
         })
     }
@@ -235,8 +235,8 @@ impl Evaluator<'_> {
     pub(super) fn cycle_values(&mut self, index: usize, values: &[TermId], origin: Origin) -> TermId {
         let position = self.get_loop_attribute(index, "index0").unwrap_or(TermId::INVALID);
         let remainder = Operator::new(OperatorKind::Arithmetic, "%", "$0 % $1");
-        let position = self.apply_operator(&remainder, vec![position, self.space.intern_value(values.len())], origin);
-        let list = self.space.intern_term(Term::List(values.iter().map(|&value| (Condition::TRUE, value)).collect()));
+        let position = self.apply_operator(&remainder, vec![position, self.arena.intern_value(values.len())], origin);
+        let list = self.arena.intern_term(Term::List(values.iter().map(|&value| (Condition::TRUE, value)).collect()));
         self.apply_operator(&Operator::new(OperatorKind::Index, "[]", "$0[$1]"), vec![list, position], origin)
     }
 }

@@ -22,9 +22,10 @@ use indexmap::IndexMap;
 use super::context::{Context, Unit};
 use super::lower::Statement;
 use super::program::VolatileRead;
-use super::{Condition, Origin, Segment, Space, Subject, TermId};
+use super::{AnalysisArena, Condition, Origin, Segment, Subject, TermId};
 use crate::Error;
-use crate::pack::{Expression, PackContents, Prose, Template, Variant};
+use crate::pack::{ComponentId, PackContents, Prose, ResolvedPrompt};
+use crate::template::{Expression, Template};
 use loops::LoopState;
 pub(super) use queries::{Dependency, Fact, Query, QueryResult};
 use scope::{Closure, Frame, Locals};
@@ -58,7 +59,7 @@ pub(crate) type Events = IndexMap<Event, Condition, foldhash::fast::RandomState>
 #[derive(Default, Clone)]
 pub(crate) struct Role {
     /// The component, and the index in its search order at which `inherited` continues.
-    inherits: Option<(usize, usize)>,
+    inherits: Option<(ComponentId, usize)>,
     /// The part of a layout that is being rendered.
     prose: Option<Prose>,
     /// The text that `inherited` ends in, for a component that restyles built-in text.
@@ -87,11 +88,11 @@ struct Render {
 }
 
 pub(crate) struct Evaluator<'a> {
-    space: &'a Space,
+    arena: &'a AnalysisArena,
     context: &'a Context<'a>,
     pack: &'a PackContents,
     /// `None` while the variant is being chosen.
-    variant: Option<&'a Variant>,
+    variant: Option<&'a ResolvedPrompt>,
     /// The condition under which the current node is reached.
     path: Condition,
     render: Render,
@@ -110,9 +111,9 @@ pub(crate) struct Evaluator<'a> {
 }
 
 impl<'a> Evaluator<'a> {
-    pub fn new(context: &'a Context<'a>, variant: Option<&'a Variant>) -> Self {
+    pub fn new(context: &'a Context<'a>, variant: Option<&'a ResolvedPrompt>) -> Self {
         Self {
-            space: context.space,
+            arena: context.arena,
             context,
             pack: context.get_contents(),
             variant,
@@ -135,7 +136,7 @@ impl<'a> Evaluator<'a> {
     /// Runs `evaluate` with `condition` added to the path.
     pub fn run_under<T>(&mut self, condition: Condition, evaluate: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.path;
-        self.path = self.space.and(outer, condition);
+        self.path = self.arena.and(outer, condition);
         let result = evaluate(self);
         self.path = outer;
         result
@@ -158,7 +159,7 @@ impl<'a> Evaluator<'a> {
     pub fn record_event(&mut self, event: Event) {
         if !self.path.is_false() {
             let condition = self.events.entry(event).or_insert(Condition::FALSE);
-            *condition = self.space.or(*condition, self.path);
+            *condition = self.arena.or(*condition, self.path);
         }
     }
 

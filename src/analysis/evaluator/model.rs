@@ -7,22 +7,22 @@ use crate::{Code, Error, Provider};
 impl Evaluator<'_> {
     /// Returns `provider.NAME` if `is_provider`, else `model.NAME`; `None` if there is no such attribute.
     pub(crate) fn get_model_attribute(&mut self, is_provider: bool, name: &str, origin: Origin) -> Option<TermId> {
-        let (space, key) = (self.space, (is_provider, name.into()));
+        let (arena, key) = (self.arena, (is_provider, name.into()));
         if let Some(&value) = self.context.model_attributes.borrow().get(&key) {
             return Some(value);
         }
-        let get_field = |field| space.intern_term(Term::Model(field));
+        let get_field = |field| arena.intern_term(Term::Model(field));
         let select_providers = |predicate: fn(&Provider) -> bool| {
             let is_selected = |id: &str| self.pack.models.list_providers().any(|it| *it.id == *id && predicate(it));
-            space.select_models(ModelField::Provider, is_selected)
+            arena.select_models(ModelField::Provider, is_selected)
         };
         let value = match (is_provider, name) {
             (false, "id") => get_field(ModelField::Id),
             (false, "name") => get_field(ModelField::Name),
             (false, "version") => get_field(ModelField::Version),
-            (false, "line") => space.intern_choice(space.list_finite_values(get_field(ModelField::Line))),
+            (false, "line") => arena.intern_choice(arena.list_finite_values(get_field(ModelField::Line))),
             (false, "family") => self.compute_family(),
-            (true, "id") => space.intern_choice(space.list_finite_values(get_field(ModelField::Provider))),
+            (true, "id") => arena.intern_choice(arena.list_finite_values(get_field(ModelField::Provider))),
             (true, "api") => {
                 let outer = std::mem::replace(&mut self.path, Condition::TRUE);
                 let api = self.compute_api(origin);
@@ -31,20 +31,20 @@ impl Evaluator<'_> {
             }
             (true, "native_tools") => {
                 let has_function_calling =
-                    space.is_encoded_within(get_field(ModelField::FunctionCalling), Encoding::Truth, (1, 1));
-                space
-                    .intern_boolean(space.and(select_providers(|provider| provider.native_tools), has_function_calling))
+                    arena.is_encoded_within(get_field(ModelField::FunctionCalling), Encoding::Truth, (1, 1));
+                arena
+                    .intern_boolean(arena.and(select_providers(|provider| provider.native_tools), has_function_calling))
             }
-            (true, "local") => space.intern_boolean(select_providers(|provider| provider.local)),
-            (true, "gateway") => space.intern_boolean(select_providers(|provider| provider.gateway)),
+            (true, "local") => arena.intern_boolean(select_providers(|provider| provider.local)),
+            (true, "gateway") => arena.intern_boolean(select_providers(|provider| provider.gateway)),
             _ => return None,
         };
         let path = format!("{}.{name}", if is_provider { "provider" } else { "model" });
         let named_conditions = &mut self.context.coverage.borrow_mut().named_conditions;
-        match &*space.get_term(value) {
+        match &*arena.get_term(value) {
             Term::Boolean(condition) => _ = named_conditions.insert(path, *condition),
             Term::Choice(entries) if name == "family" || name == "api" => {
-                let format_name = |value| format!("{path} = {}", space.get_literal(value).unwrap_or_default());
+                let format_name = |value| format!("{path} = {}", arena.get_literal(value).unwrap_or_default());
                 named_conditions.extend(entries.iter().map(|&(condition, value)| (format_name(value), condition)));
             }
             _ => {}
@@ -56,8 +56,8 @@ impl Evaluator<'_> {
     /// Evaluates `model.at_least(version)`.
     pub(super) fn compare_version(&mut self, version: TermId, origin: Origin) -> TermId {
         let version = self.require_defined(version, origin);
-        match self.space.get_constant(version).map(|value| value.to_string().parse()) {
-            Some(Ok(version)) => self.space.intern_boolean(self.space.is_version_at_least(Some(version))),
+        match self.arena.get_constant(version).map(|value| value.to_string().parse()) {
+            Some(Ok(version)) => self.arena.intern_boolean(self.arena.is_version_at_least(Some(version))),
             Some(Err(message)) => self.record_error(Some(origin), Error::new(Code::TemplateError, message)),
             None if version == TermId::INVALID => version,
             None => self.make_opaque(),
@@ -65,35 +65,35 @@ impl Evaluator<'_> {
     }
 
     fn compute_family(&self) -> TermId {
-        let (space, lines) = (self.space, self.pack.models.get_lines());
-        let is_unknown = space.select_models(ModelField::Line, |name| lines.iter().all(|line| *line.name != *name));
+        let (arena, lines) = (self.arena, self.pack.models.get_lines());
+        let is_unknown = arena.select_models(ModelField::Line, |name| lines.iter().all(|line| *line.name != *name));
         let known = lines.iter().map(|line| {
-            (space.select_models(ModelField::Line, |name| *line.name == *name), space.intern_literal(&line.family))
+            (arena.select_models(ModelField::Line, |name| *line.name == *name), arena.intern_literal(&line.family))
         });
-        let vendor_families = space.list_finite_values(space.intern_term(Term::Model(ModelField::VendorFamily)));
-        space.intern_choice(known.chain([(is_unknown, space.intern_choice(vendor_families))]))
+        let vendor_families = arena.list_finite_values(arena.intern_term(Term::Model(ModelField::VendorFamily)));
+        arena.intern_choice(known.chain([(is_unknown, arena.intern_choice(vendor_families))]))
     }
 
     fn compute_api(&mut self, origin: Origin) -> TermId {
-        let (space, mut alternatives) = (self.space, Vec::new());
+        let (arena, mut alternatives) = (self.arena, Vec::new());
         let (contains, name) =
-            (Operator::new(OperatorKind::Contains, "in", "$0 in $1"), space.intern_term(Term::Model(ModelField::Name)));
+            (Operator::new(OperatorKind::Contains, "in", "$0 in $1"), arena.intern_term(Term::Model(ModelField::Name)));
         for (provider, exceptions) in self.pack.models.list_exceptions() {
-            let mut remaining = space.select_models(ModelField::Provider, |id| *provider.id == *id);
+            let mut remaining = arena.select_models(ModelField::Provider, |id| *provider.id == *id);
             for exception in exceptions {
                 let has_line =
-                    space.select_models(ModelField::Line, |line| exception.line.as_deref().is_none_or(|it| it == line));
+                    arena.select_models(ModelField::Line, |line| exception.line.as_deref().is_none_or(|it| it == line));
                 let has_name = exception.name.as_ref().map_or(Condition::TRUE, |part| {
-                    let result = self.apply_operator(&contains, vec![space.intern_literal(part), name], origin);
+                    let result = self.apply_operator(&contains, vec![arena.intern_literal(part), name], origin);
                     self.get_truth(result, origin)
                 });
                 let matched =
-                    space.and_all([remaining, has_line, has_name, space.is_version_at_least(exception.since)]);
-                alternatives.push((matched, space.intern_literal(&exception.api.to_string())));
-                remaining = space.and_not(remaining, matched);
+                    arena.and_all([remaining, has_line, has_name, arena.is_version_at_least(exception.since)]);
+                alternatives.push((matched, arena.intern_literal(&exception.api.to_string())));
+                remaining = arena.and_not(remaining, matched);
             }
-            alternatives.push((remaining, space.intern_literal(&provider.api.to_string())));
+            alternatives.push((remaining, arena.intern_literal(&provider.api.to_string())));
         }
-        space.intern_choice(alternatives)
+        arena.intern_choice(alternatives)
     }
 }

@@ -5,32 +5,33 @@ use std::sync::Arc;
 
 use super::{Evaluator, Event, Fact, NO_ORIGIN, Query, QueryResult, Role};
 use crate::analysis::{Condition, Encoding, Object, Origin, Segment, Term, TermId, Type};
-use crate::pack::{Kind, Manifest, Name, Names, Template, Variant};
+use crate::pack::{ComponentId, Kind, Manifest, Name, Names, ResolvedPrompt};
 use crate::render::{make_variant_dependency_error, parse_placeholder};
+use crate::template::Template;
 
 impl<'a> Evaluator<'a> {
     /// Returns the value of a name that is not a local variable; `None` if it is undefined.
     pub(super) fn look_up_pack_name(&mut self, name: &str, origin: Origin) -> Option<TermId> {
-        let space = self.space;
+        let arena = self.arena;
         if let Some(&(_, value)) = self.render.role.locals.iter().find(|local| local.0 == name) {
             return Some(value);
         }
-        let intern_object = |object| Some(space.intern_term(Term::Object(object)));
-        let Some(meaning) = self.pack.names.get(name) else {
+        let intern_object = |object| Some(arena.intern_term(Term::Object(object)));
+        let Some(info) = self.pack.names.get(name) else {
             return match name {
                 "namespace" => intern_object(Object::NamespaceConstructor),
-                _ => space.operations.get_global(name).map(|function| space.intern_named_value(name, function)),
+                _ => arena.operations.get_global(name).map(|function| arena.intern_named_value(name, function)),
             };
         };
-        self.context.coverage.borrow_mut().names.insert(meaning);
-        match meaning {
+        self.context.coverage.borrow_mut().names.insert(info);
+        match info {
             Name::Input(index) => return Some(self.read_input(index, origin)),
             Name::Define(index) => return Some(self.get_query_value(Query::Define(index))),
             Name::Model => return intern_object(Object::Model),
             Name::Provider => return intern_object(Object::Provider),
             _ => {}
         }
-        let fact = match meaning {
+        let fact = match info {
             Name::Variant => Fact::Id,
             Name::Config => Fact::Config,
             Name::Section(component) => Fact::Definitions(component),
@@ -39,10 +40,10 @@ impl<'a> Evaluator<'a> {
         let Some(variant) = self.read_variant(fact) else {
             return Some(self.record_error(Some(origin), make_variant_dependency_error()));
         };
-        match meaning {
-            Name::Variant => Some(space.intern_literal(&variant.id)),
+        match info {
+            Name::Variant => Some(arena.intern_literal(&variant.id)),
             Name::Config => Some(self.get_config(variant)),
-            Name::Native => Some(space.intern_boolean(self.is_native(origin))),
+            Name::Native => Some(arena.intern_boolean(self.is_native(origin))),
             Name::Tools => intern_object(Object::Tools),
             Name::ToolDefinitions => Some(self.get_query_value(Query::ToolDefinitions)),
             Name::Placeholder(index) => self.render_placeholder(index).map(|text| self.convert_placeholder(text)),
@@ -59,7 +60,7 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(crate) fn read_input(&mut self, index: usize, origin: Origin) -> TermId {
-        let (space, input) = (self.space, &self.pack.manifest.inputs[index]);
+        let (arena, input) = (self.arena, &self.pack.manifest.inputs[index]);
         if input.volatile {
             self.record_event(Event::Volatile(origin, index));
         }
@@ -70,12 +71,12 @@ impl<'a> Evaluator<'a> {
         if index == Manifest::MCP_SERVERS && !self.query_stack.contains(&Query::McpFilter) {
             self.evaluate_mcp_filter();
         }
-        let term = space.intern_term(Term::Input((*input.name).into(), Type::from_kind(input.kind)));
+        let term = arena.intern_term(Term::Input((*input.name).into(), Type::from_kind(input.kind)));
         match input.kind {
-            Kind::Bool => space.intern_boolean(space.is_encoded_within(term, Encoding::Truth, (1, 1))),
+            Kind::Bool => arena.intern_boolean(arena.is_encoded_within(term, Encoding::Truth, (1, 1))),
             _ if input.is_finite() => {
                 let mut choices = self.context.choices.borrow_mut();
-                *choices.entry(index).or_insert_with(|| space.intern_choice(space.list_finite_values(term)))
+                *choices.entry(index).or_insert_with(|| arena.intern_choice(arena.list_finite_values(term)))
             }
             _ => term,
         }
@@ -102,7 +103,7 @@ impl<'a> Evaluator<'a> {
     /// Returns the name and the value of each boolean define that has been evaluated, in order of declaration.
     pub(crate) fn list_boolean_defines(&self) -> Vec<(String, Condition)> {
         let get_condition =
-            |(query, result): (&Query, &Rc<QueryResult>)| match (query, &*self.space.get_term(result.value)) {
+            |(query, result): (&Query, &Rc<QueryResult>)| match (query, &*self.arena.get_term(result.value)) {
                 (Query::Define(index), Term::Boolean(condition)) => Some((*index, *condition)),
                 _ => None,
             };
@@ -118,9 +119,9 @@ impl<'a> Evaluator<'a> {
     pub(crate) fn is_native(&mut self, origin: Origin) -> Condition {
         let is_requested = self.read_input(Manifest::NATIVE_TOOLS, origin);
         let is_supported = self.get_model_attribute(true, "native_tools", origin).unwrap_or(TermId::INVALID);
-        let is_allowed = self.read_variant(Fact::AllowsNative).is_some_and(Variant::allows_native).into();
+        let is_allowed = self.read_variant(Fact::AllowsNative).is_some_and(ResolvedPrompt::allows_native).into();
         let conditions = [self.get_truth(is_supported, origin), self.get_truth(is_requested, origin), is_allowed];
-        if self.pack.manifest.native_only { conditions[0] } else { self.space.and_all(conditions) }
+        if self.pack.manifest.native_only { conditions[0] } else { self.arena.and_all(conditions) }
     }
 
     /// Returns the text of a placeholder; `None` if the variant has none.
@@ -129,11 +130,11 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(super) fn compute_placeholder(&mut self, index: usize) -> TermId {
-        let (space, name) = (self.space, self.pack.names.placeholders[index].as_str());
+        let (arena, name) = (self.arena, self.pack.names.placeholders[index].as_str());
         match self.read_variant(Fact::Placeholder(index)).and_then(|variant| variant.placeholders.get(name)) {
-            Some(template) => space.intern_text(self.render_template(template, Role::default())),
+            Some(template) => arena.intern_text(self.render_template(template, Role::default())),
             None if index == Names::MODEL_FAMILY => {
-                self.read_variant(Fact::Id).map_or(TermId::UNBOUND, |it| space.intern_literal(&it.id))
+                self.read_variant(Fact::Id).map_or(TermId::UNBOUND, |it| arena.intern_literal(&it.id))
             }
             None => TermId::UNBOUND,
         }
@@ -141,29 +142,29 @@ impl<'a> Evaluator<'a> {
 
     /// A placeholder whose text is a boolean or an integer has that type.
     fn convert_placeholder(&mut self, text: TermId) -> TermId {
-        let space = self.space;
+        let arena = self.arena;
         let is_prose = |segment: &Segment| {
             let is_scalar = |literal: &str| {
                 literal.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit())
                     || "truefalse".contains(literal)
             };
-            segment.condition.is_true() && space.get_literal(segment.term).is_some_and(|literal| !is_scalar(&literal))
+            segment.condition.is_true() && arena.get_literal(segment.term).is_some_and(|literal| !is_scalar(&literal))
         };
-        if matches!(&*space.get_term(text), Term::Text(segments) if segments.iter().any(is_prose)) {
+        if matches!(&*arena.get_term(text), Term::Text(segments) if segments.iter().any(is_prose)) {
             return text;
         }
-        self.map_alternatives(vec![text], |_, text| match space.get_literal(text[0]) {
-            Some(literal) => space.intern_value(parse_placeholder(literal.into())),
-            None => space.intern_derived("placeholder", Type::Defined, text),
+        self.map_alternatives(vec![text], |_, text| match arena.get_literal(text[0]) {
+            Some(literal) => arena.intern_value(parse_placeholder(literal.into())),
+            None => arena.intern_derived("placeholder", Type::Defined, text),
         })
     }
 
     /// Returns the text of a component, which is empty where its topmost `when` is false.
-    pub(crate) fn render_section(&mut self, component: usize) -> TermId {
+    pub(crate) fn render_section(&mut self, component: ComponentId) -> TermId {
         self.get_query_value(Query::Section(component))
     }
 
-    pub(super) fn compute_section(&mut self, component: usize) -> TermId {
+    pub(super) fn compute_section(&mut self, component: ComponentId) -> TermId {
         let (pack, Some(variant)) = (self.pack, self.read_variant(Fact::Definitions(component))) else {
             return TermId::INVALID;
         };
@@ -177,17 +178,17 @@ impl<'a> Evaluator<'a> {
         let (text, events) = self.capture_events(|this| this.render_definition(component, 0, Role::default()));
         self.run_under(is_present, |this| this.repeat_events(&events));
         let segments = self.print_value(text, NO_ORIGIN);
-        self.space.intern_text(self.space.restrict_segments(&segments, is_present))
+        self.arena.intern_text(self.arena.restrict_segments(&segments, is_present))
     }
 
-    fn render_inherited(&mut self, variant: &'a Variant) -> Option<TermId> {
+    fn render_inherited(&mut self, variant: &'a ResolvedPrompt) -> Option<TermId> {
         let role = self.render.role.clone();
         if let Some(layout) = role.prose.as_ref().and_then(|prose| prose.inherited.as_ref()) {
             let outer = std::mem::replace(&mut self.path, Condition::TRUE);
             let (segments, events) = self.capture_events(|this| this.assemble_layout(layout));
             self.path = outer;
             self.repeat_events(&events);
-            return Some(self.space.intern_text(segments));
+            return Some(self.arena.intern_text(segments));
         }
         let (component, depth) = role.inherits?;
         if role.default_text.is_some() {
@@ -208,7 +209,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Renders the first definition of `component`, from `depth` on, that has a template.
-    pub(super) fn render_definition(&mut self, component: usize, depth: usize, role: Role) -> TermId {
+    pub(super) fn render_definition(&mut self, component: ComponentId, depth: usize, role: Role) -> TermId {
         let (pack, Some(variant)) = (self.pack, self.read_variant(Fact::Definitions(component))) else {
             return TermId::INVALID;
         };
@@ -226,6 +227,6 @@ impl<'a> Evaluator<'a> {
 
     pub(crate) fn render_trimmed(&mut self, template: &Template, role: Role) -> TermId {
         let segments = self.render_template(template, role);
-        self.space.intern_text(self.space.trim_segments(segments))
+        self.arena.intern_text(self.arena.trim_segments(segments))
     }
 }

@@ -10,7 +10,7 @@ impl Evaluator<'_> {
     /// Marks the current template as opaque, and returns a value about which nothing is known.
     pub(super) fn make_opaque(&mut self) -> TermId {
         self.render.is_opaque = true;
-        self.space.intern_derived("opaque", Type::Defined, &[])
+        self.arena.intern_derived("opaque", Type::Defined, &[])
     }
 
     /// Returns a term that changes with anything that `unit` can read: its sources, and the values of its names.
@@ -32,7 +32,7 @@ impl Evaluator<'_> {
         }
         let mut operands = Vec::new();
         for (name, unit) in &units {
-            operands.extend([self.space.intern_literal(name), unit.source.syntax_key]);
+            operands.extend([self.arena.intern_literal(name), unit.source.syntax_key]);
             let addresses = unit.source.output_offsets.iter().map(|&at| unit.template.as_ptr().addr() + at as usize);
             self.context.coverage.borrow_mut().text_addresses.extend(addresses);
         }
@@ -41,10 +41,10 @@ impl Evaluator<'_> {
             let values = Vec::from_iter(names.iter().filter_map(|name| this.look_up_pack_name(name, origin)));
             Vec::from_iter(values.into_iter().map(|value| this.convert_objects(value)))
         });
-        let fingerprint = self.space.intern_marker(Marker::Opaque, [operands, values].concat());
+        let fingerprint = self.arena.intern_marker(Marker::Opaque, [operands, values].concat());
         for (event, condition) in std::mem::take(events) {
             let event = match event {
-                Event::Undefined(term) => Event::Fallible(origin, self.space.intern_marker(Marker::Opaque, [term])),
+                Event::Undefined(term) => Event::Fallible(origin, self.arena.intern_marker(Marker::Opaque, [term])),
                 Event::Failure(origin, error, _) => Event::Failure(origin, error, false),
                 other => other,
             };

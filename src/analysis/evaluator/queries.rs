@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::{Evaluator, Event, Events, Role};
 use crate::analysis::{Condition, Origin, TermId, Unit};
 use crate::diagnostic::SourceFile;
-use crate::pack::Variant;
+use crate::pack::{ComponentId, ResolvedPrompt, ToolId};
 use crate::{Code, Error, Result};
 
 const MAX_NESTING: usize = 48;
@@ -18,13 +18,13 @@ const MAX_REUSE_CANDIDATES: usize = 8;
 pub(crate) enum Query {
     Define(usize),
     Placeholder(usize),
-    Section(usize),
+    Section(ComponentId),
     /// A component, from an index in its search order on.
-    Inherited(usize, usize),
-    ToolEnabled(usize),
-    ToolFields(usize),
+    Inherited(ComponentId, usize),
+    ToolEnabled(ToolId),
+    ToolFields(ToolId),
     /// The compiled form of a tool.
-    ToolSegments(usize),
+    ToolSegments(ToolId),
     ToolList,
     ToolDefinitions,
     McpFilter,
@@ -40,8 +40,8 @@ pub(crate) enum Fact {
     Config,
     AllowsNative,
     Placeholder(usize),
-    Definitions(usize),
-    Form(usize),
+    Definitions(ComponentId),
+    Form(ToolId),
     ToolOrder,
 }
 
@@ -79,7 +79,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Returns the variant to a caller that reads only `fact` of it; `None` while the variant is being chosen.
-    pub(super) fn read_variant(&mut self, fact: Fact) -> Option<&'a Variant> {
+    pub(super) fn read_variant(&mut self, fact: Fact) -> Option<&'a ResolvedPrompt> {
         // A program is reused only in its own variant, so it needs no key.
         let key = if self.query_stack.is_empty() { None } else { self.get_fact_key(fact) };
         self.add_dependency(Dependency::Fact(fact, key.map(|(number, list)| (number, list.into_owned()))));
@@ -116,21 +116,21 @@ impl<'a> Evaluator<'a> {
         self.dependencies.drain(..).chain(queries).collect()
     }
 
-    pub(super) fn get_config(&mut self, variant: &Variant) -> TermId {
+    pub(super) fn get_config(&mut self, variant: &ResolvedPrompt) -> TermId {
         *self
             .context
             .configs
             .borrow_mut()
             .entry(variant.index)
-            .or_insert_with(|| self.space.intern_value(variant.config.clone()))
+            .or_insert_with(|| self.arena.intern_value(variant.config.clone()))
     }
 
     /// Returns numbers that are equal for two variants only if `fact` is.
     fn get_fact_key(&mut self, fact: Fact) -> Option<(usize, Cow<'a, [usize]>)> {
-        let (variant, space) = (self.variant?, self.space);
+        let (variant, arena) = (self.variant?, self.arena);
         let number = match fact {
             Fact::Exists => 0,
-            Fact::Id => variant.index,
+            Fact::Id => variant.index.index(),
             Fact::Config => self.get_config(variant).0 as usize,
             Fact::AllowsNative => variant.allows_native().into(),
             Fact::Placeholder(index) => {
@@ -140,10 +140,10 @@ impl<'a> Evaluator<'a> {
             Fact::Definitions(component) => return Some((0, Cow::Borrowed(&variant.definitions[component]))),
             Fact::Form(tool) => {
                 let ids = variant.forms[tool].iter().flat_map(|form| &form.variants);
-                let ids = ids.map(|id| space.intern_literal(id).0 as usize).collect();
+                let ids = ids.map(|id| arena.intern_literal(id).0 as usize).collect();
                 return Some((variant.forms[tool].is_some().into(), ids));
             }
-            Fact::ToolOrder => return Some((0, variant.tools.iter().map(|form| form.tool).collect())),
+            Fact::ToolOrder => return Some((0, variant.tools.iter().map(|form| form.tool.index()).collect())),
         };
         Some((number, Cow::default()))
     }
@@ -209,8 +209,8 @@ impl<'a> Evaluator<'a> {
             Query::McpFilter => self.compute_mcp_filter(),
             Query::Template(index) => {
                 let segments =
-                    self.render_template(&self.space.get_source(Origin { source: index, offset: 0 }), Role::default());
-                self.space.intern_text(segments)
+                    self.render_template(&self.arena.get_source(Origin { source: index, offset: 0 }), Role::default());
+                self.arena.intern_text(segments)
             }
         }
     }

@@ -48,19 +48,19 @@ impl Evaluator<'_> {
 
     pub(super) fn look_up_name(&mut self, name: &Rc<str>, origin: Origin) -> TermId {
         let (mut alternatives, unbound) = self.look_up_local(name);
-        if self.space.intersects(unbound, self.path) {
+        if self.arena.intersects(unbound, self.path) {
             let look_up = |this: &mut Self| {
                 this.look_up_pack_name(name, origin).unwrap_or_else(|| this.fail_lookup(name, None, origin))
             };
             alternatives.push((unbound, self.run_under(unbound, look_up)));
         }
-        if let [(_, value)] = alternatives[..] { value } else { self.space.intern_choice(alternatives) }
+        if let [(_, value)] = alternatives[..] { value } else { self.arena.intern_choice(alternatives) }
     }
 
     /// Looks up an unknown name, or an undeclared attribute of `parent`. That is an error unless it is guarded.
     pub(super) fn fail_lookup(&mut self, name: &str, parent: Option<TermId>, origin: Origin) -> TermId {
         let (undefined, key) =
-            (self.space.intern_term(Term::Undefined(name.into(), parent, origin)), parent.map_or(name, |_| "."));
+            (self.arena.intern_term(Term::Undefined(name.into(), parent, origin)), parent.map_or(name, |_| "."));
         if self.render.is_guarded {
             self.render.guarded_names.insert(key.into());
         }
@@ -74,15 +74,15 @@ impl Evaluator<'_> {
             [Some(&frame.locals), frame.enclosing.map(|index| &self.closure_locals[index])].into_iter().flatten()
         });
         for &value in scopes.filter_map(|locals| locals.get(name)) {
-            let entries = match &*self.space.get_term(value) {
+            let entries = match &*self.arena.get_term(value) {
                 Term::Choice(entries) if entries.iter().any(|entry| entry.1 == TermId::UNBOUND) => entries.clone(),
                 _ => vec![(Condition::TRUE, value)],
             };
             let outer = std::mem::replace(&mut unbound, Condition::FALSE);
-            for (condition, value) in entries.into_iter().map(|(when, value)| (self.space.and(outer, when), value)) {
+            for (condition, value) in entries.into_iter().map(|(when, value)| (self.arena.and(outer, when), value)) {
                 if value == TermId::UNBOUND {
                     unbound = condition;
-                } else if self.space.intersects(condition, self.path) {
+                } else if self.arena.intersects(condition, self.path) {
                     alternatives.push((condition, value));
                 }
             }
@@ -104,9 +104,9 @@ impl Evaluator<'_> {
             }
             Target::Attribute(object, name) => {
                 let object = self.evaluate_expression(object);
-                self.map_alternatives(vec![object], |this, object| match *this.space.get_term(object[0]) {
+                self.map_alternatives(vec![object], |this, object| match *this.arena.get_term(object[0]) {
                     Term::Object(Object::Namespace(index)) => {
-                        let undefined = || this.space.intern_term(Term::Undefined(name.clone(), None, origin));
+                        let undefined = || this.arena.intern_term(Term::Undefined(name.clone(), None, origin));
                         let old = this.namespaces[index].get(name).copied().unwrap_or_else(undefined);
                         let merged = this.merge_assignment(old, value);
                         this.namespaces[index].insert(name.clone(), merged);
@@ -137,14 +137,14 @@ impl Evaluator<'_> {
 
     /// Returns a variable's value after an assignment on the current path.
     fn merge_assignment(&self, mut old: TermId, new: TermId) -> TermId {
-        if let Term::Choice(entries) = &*self.space.get_term(old)
+        if let Term::Choice(entries) = &*self.arena.get_term(old)
             && entries.len() > MAX_ALTERNATIVES
-            && entries.iter().all(|entry| self.space.get_type(entry.1) != Type::Unknown && !self.has_object(entry.1))
+            && entries.iter().all(|entry| self.arena.get_type(entry.1) != Type::Unknown && !self.has_object(entry.1))
         {
             let identity = Term::Apply(Operator::new(OperatorKind::Other, "", "$0"), vec![old]);
-            old = self.space.intern_typed_term(identity, self.space.get_type(old));
+            old = self.arena.intern_typed_term(identity, self.arena.get_type(old));
         }
-        self.space.intern_choice([(self.path, new), (self.space.not(self.path), old)])
+        self.arena.intern_choice([(self.path, new), (self.arena.not(self.path), old)])
     }
 
     pub(super) fn declare_macro(&mut self, declaration: &Rc<Macro>, origin: Origin) -> TermId {
@@ -159,16 +159,16 @@ impl Evaluator<'_> {
                 self.capture_events(|this| this.run_under(unbound, |this| this.look_up_pack_name(name, origin)));
             events.retain(|event, _| matches!(event, Event::Volatile(..)));
             self.repeat_events(&events);
-            alternatives.push((self.space.or(unbound, self.space.not(self.path)), TermId::UNBOUND));
+            alternatives.push((self.arena.or(unbound, self.arena.not(self.path)), TermId::UNBOUND));
             let here = alternatives.into_iter().map(|(when, value)| match value {
                 TermId::UNBOUND => (when, value),
-                _ => (self.space.and(when, self.path), value),
+                _ => (self.arena.and(when, self.path), value),
             });
-            let here = self.space.intern_choice(here);
-            let merged = match self.closure_locals[locals_index].get(name).map(|&it| (it, self.space.get_term(it))) {
+            let here = self.arena.intern_choice(here);
+            let merged = match self.closure_locals[locals_index].get(name).map(|&it| (it, self.arena.get_term(it))) {
                 None => here,
                 Some((known, term)) => match &*term {
-                    Term::Choice(entries) => self.space.intern_choice(
+                    Term::Choice(entries) => self.arena.intern_choice(
                         entries
                             .iter()
                             .map(|&(when, value)| (when, if value == TermId::UNBOUND { here } else { value })),
@@ -180,7 +180,7 @@ impl Evaluator<'_> {
             self.closure_locals[locals_index].insert(name.clone(), merged);
         }
         self.macros.push(Rc::new(Closure { declaration: declaration.clone(), unit, locals_index }));
-        self.space.intern_term(Term::Object(Object::Macro(self.macros.len() - 1)))
+        self.arena.intern_term(Term::Object(Object::Macro(self.macros.len() - 1)))
     }
 
     pub(super) fn call_macro(
@@ -191,7 +191,7 @@ impl Evaluator<'_> {
     ) -> TermId {
         let closure = self.macros[index].clone();
         let Macro { parameters, body, free_names } = &*closure.declaration;
-        let is_constant = |argument: &(_, TermId)| self.space.get_constant(argument.1).is_some();
+        let is_constant = |argument: &(_, TermId)| self.arena.get_constant(argument.1).is_some();
         let is_recursive = self.render.active_macros.contains(&index) && !arguments.iter().all(is_constant);
         let has_splat = arguments.iter().any(|argument| argument.0.as_deref() == Some("*"));
         if is_recursive || has_splat || self.render.active_macros.len() == MAX_CALL_DEPTH {
@@ -215,7 +215,7 @@ impl Evaluator<'_> {
         self.render.units.push(closure.unit.clone());
         self.render.active_macros.push(index);
         let make_undefined =
-            |this: &Self, name: &Rc<str>| this.space.intern_term(Term::Undefined(name.clone(), None, origin));
+            |this: &Self, name: &Rc<str>| this.arena.intern_term(Term::Undefined(name.clone(), None, origin));
         self.assign_local(&"caller".into(), caller.unwrap_or_else(|| make_undefined(self, &"caller".into())));
         for ((name, default), value) in parameters.iter().zip(values).rev() {
             let mut value = value.unwrap_or_else(|| make_undefined(self, name));

@@ -6,6 +6,7 @@ use super::Evaluator;
 use crate::analysis::context::Unit;
 use crate::analysis::lower::{Expression, Statement};
 use crate::analysis::{Condition, Marker, Object, Origin, Segment, Term, TermId};
+use crate::template::TemplateLoader;
 
 impl Evaluator<'_> {
     /// Runs `body`. After a `break` or `continue`, the path excludes the condition under which that was reached.
@@ -24,7 +25,7 @@ impl Evaluator<'_> {
         self.run_body(body);
         self.path = path;
         let output = std::mem::replace(&mut self.render.output, outer);
-        self.space.intern_text(output)
+        self.arena.intern_text(output)
     }
 
     fn run_statement(&mut self, statement: &Statement) {
@@ -44,18 +45,18 @@ impl Evaluator<'_> {
                 let value = self.evaluate_expression(expression);
                 let segments = self.print_value(value, self.get_origin(expression.offset));
                 self.consume_steps(segments.len() / 4);
-                self.render.output.extend(self.space.restrict_segments(&segments, self.path));
+                self.render.output.extend(self.arena.restrict_segments(&segments, self.path));
             }
             Statement::Evaluate(expression) => _ = self.evaluate_expression(expression),
             Statement::If(test, body, else_body) => {
                 let (outer, condition) = (self.path, self.evaluate_truth(test));
-                let entries = [self.space.and(outer, condition), self.space.and_not(outer, condition)];
+                let entries = [self.arena.and(outer, condition), self.arena.and_not(outer, condition)];
                 let exits = [(entries[0], body), (entries[1], else_body)].map(|(entry, body)| {
                     self.path = entry;
                     self.run_body(body);
                     self.path
                 });
-                self.path = if exits == entries { outer } else { self.space.or(exits[0], exits[1]) };
+                self.path = if exits == entries { outer } else { self.arena.or(exits[0], exits[1]) };
             }
             Statement::For(statement) => self.run_loop(statement),
             Statement::With(body) => _ = self.run_in_frame(|this| this.run_body(body)),
@@ -74,16 +75,16 @@ impl Evaluator<'_> {
                 names.iter().zip(values).for_each(|((_, target), value)| self.assign_target(target, value, origin));
                 if let Some(target) = module {
                     self.modules.push(frame.locals);
-                    let module = self.space.intern_term(Term::Object(Object::Module(self.modules.len() - 1)));
+                    let module = self.arena.intern_term(Term::Object(Object::Module(self.modules.len() - 1)));
                     self.assign_target(target, module, origin);
                 }
             }
             Statement::Continue => self.path = Condition::FALSE,
             Statement::Break => {
                 match &mut self.render.broken {
-                    Some(broken) => *broken = self.space.or(*broken, self.path),
+                    Some(broken) => *broken = self.arena.or(*broken, self.path),
                     None => {
-                        self.render.output.push(Segment::new(self.path, self.space.intern_marker(Marker::Break, [])))
+                        self.render.output.push(Segment::new(self.path, self.arena.intern_marker(Marker::Break, [])))
                     }
                 }
                 self.path = Condition::FALSE;
@@ -99,8 +100,8 @@ impl Evaluator<'_> {
         let (names, origin) = (self.evaluate_expression(name), self.get_origin(name.offset));
         self.map_alternatives(vec![names], |this, names| {
             let names = this.require_defined(names[0], origin);
-            let is_list = this.space.get_constant(names).map_or_else(
-                || matches!(*this.space.get_term(names), Term::List(_)),
+            let is_list = this.arena.get_constant(names).map_or_else(
+                || matches!(*this.arena.get_term(names), Term::List(_)),
                 |value| value.kind() == ValueKind::Seq,
             );
             let elements =
@@ -114,7 +115,7 @@ impl Evaluator<'_> {
     fn include_first(&mut self, candidates: &[TermId], ignore_missing: bool, origin: Origin) -> TermId {
         let mut missing = None;
         for &candidate in candidates {
-            let Some(name) = self.space.get_literal(candidate) else {
+            let Some(name) = self.arena.get_literal(candidate) else {
                 return if candidate == TermId::INVALID { candidate } else { self.make_opaque() };
             };
             match self.load_include(&name) {

@@ -6,24 +6,25 @@ use serde_json::json;
 
 use super::{Evaluator, Fact, NO_ORIGIN, Query, Role};
 use crate::analysis::{Condition, Marker, Object, Operator, Origin, Segment, Term, TermId, Type};
-use crate::pack::{Components, Data, Form, Manifest, Parameter, Template};
+use crate::pack::{Components, Data, Manifest, Parameter, ResolvedTool, ToolId};
+use crate::template::Template;
 use crate::{Code, Error};
 
 impl<'a> Evaluator<'a> {
-    fn get_form(&mut self, tool: usize) -> Option<&'a Arc<Form>> {
+    fn get_form(&mut self, tool: ToolId) -> Option<&'a Arc<ResolvedTool>> {
         self.read_variant(Fact::Form(tool))?.forms[tool].as_ref()
     }
 
-    pub(crate) fn is_tool_enabled(&mut self, tool: usize) -> Condition {
+    pub(crate) fn is_tool_enabled(&mut self, tool: ToolId) -> Condition {
         let value = self.get_query_value(Query::ToolEnabled(tool));
         self.get_truth(value, NO_ORIGIN)
     }
 
-    pub(super) fn compute_tool_enabled(&mut self, tool: usize) -> TermId {
+    pub(super) fn compute_tool_enabled(&mut self, tool: ToolId) -> TermId {
         let is_enabled = self
             .get_form(tool)
             .map_or(Condition::FALSE, |form| self.evaluate_condition(form.when.as_ref(), Role::default()));
-        self.space.intern_boolean(is_enabled)
+        self.arena.intern_boolean(is_enabled)
     }
 
     /// Returns the variant's tools as a list, each present where it is enabled.
@@ -32,17 +33,17 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(super) fn compute_tool_list(&mut self) -> TermId {
-        let (space, forms) = (self.space, self.read_variant(Fact::ToolOrder).map_or(&[][..], |variant| &variant.tools));
+        let (arena, forms) = (self.arena, self.read_variant(Fact::ToolOrder).map_or(&[][..], |variant| &variant.tools));
         let entries = forms
             .iter()
-            .map(|form| (self.is_tool_enabled(form.tool), space.intern_term(Term::Object(Object::Tool(form.tool)))));
-        space.intern_term(Term::List(entries.filter(|entry| !entry.0.is_false()).collect()))
+            .map(|form| (self.is_tool_enabled(form.tool), arena.intern_term(Term::Object(Object::Tool(form.tool)))));
+        arena.intern_term(Term::List(entries.filter(|entry| !entry.0.is_false()).collect()))
     }
 
     /// Evaluates `name in tools`.
     pub(super) fn has_tool(&mut self, name: &str, origin: Origin) -> TermId {
         match self.list_named_tools(name, origin) {
-            Some(tools) => self.space.intern_boolean(self.space.or_all(tools.iter().map(|tool| tool.0))),
+            Some(tools) => self.arena.intern_boolean(self.arena.or_all(tools.iter().map(|tool| tool.0))),
             None => TermId::INVALID,
         }
     }
@@ -50,13 +51,13 @@ impl<'a> Evaluator<'a> {
     /// Evaluates `tools[name]`, which is `undefined` where no such tool is enabled.
     pub(super) fn find_tool(&mut self, name: &str, undefined: TermId, origin: Origin) -> TermId {
         let Some(tools) = self.list_named_tools(name, origin) else { return TermId::INVALID };
-        let is_missing = self.space.not(self.space.or_all(tools.iter().map(|tool| tool.0)));
-        self.space.intern_choice(tools.into_iter().chain([(is_missing, undefined)]))
+        let is_missing = self.arena.not(self.arena.or_all(tools.iter().map(|tool| tool.0)));
+        self.arena.intern_choice(tools.into_iter().chain([(is_missing, undefined)]))
     }
 
     /// Returns each tool called `name`, with the condition that it is the first enabled one.
     fn list_named_tools(&mut self, name: &str, origin: Origin) -> Option<Vec<(Condition, TermId)>> {
-        let (space, tools) = (self.space, &self.pack.tools);
+        let (arena, tools) = (self.arena, &self.pack.tools);
         if tools.find_indices(name).is_empty() {
             self.record_error(
                 Some(origin),
@@ -66,40 +67,40 @@ impl<'a> Evaluator<'a> {
         }
         let mut is_missing = Condition::TRUE;
         let entries = tools.find_indices(name).iter().map(|&tool| {
-            let is_first = space.and(is_missing, self.run_under(is_missing, |this| this.is_tool_enabled(tool)));
-            is_missing = space.and_not(is_missing, is_first);
-            (is_first, space.intern_term(Term::Object(Object::Tool(tool))))
+            let is_first = arena.and(is_missing, self.run_under(is_missing, |this| this.is_tool_enabled(tool)));
+            is_missing = arena.and_not(is_missing, is_first);
+            (is_first, arena.intern_term(Term::Object(Object::Tool(tool))))
         });
         Some(entries.collect())
     }
 
-    pub(crate) fn get_tool_attribute(&mut self, tool: usize, name: &str) -> Option<TermId> {
+    pub(crate) fn get_tool_attribute(&mut self, tool: ToolId, name: &str) -> Option<TermId> {
         let form = self.get_form(tool)?;
         match name {
-            "id" => Some(self.space.intern_literal(&self.pack.tools.specs[tool].id)),
-            "name" => Some(self.space.intern_literal(&form.name)),
+            "id" => Some(self.arena.intern_literal(&self.pack.tools.specs[tool].id)),
+            "name" => Some(self.arena.intern_literal(&form.name)),
             _ => {
                 let fields = self.get_query_value(Query::ToolFields(tool));
-                let is_resolved = matches!(*self.space.get_term(fields), Term::Map(_));
-                if is_resolved { self.space.get_map_entry(fields, name) } else { Some(fields) }
+                let is_resolved = matches!(*self.arena.get_term(fields), Term::Map(_));
+                if is_resolved { self.arena.get_map_entry(fields, name) } else { Some(fields) }
             }
         }
     }
 
     /// Returns the map of a tool's `description`, `parameters` and `schema`.
-    pub(super) fn compute_tool_fields(&mut self, tool: usize) -> TermId {
+    pub(super) fn compute_tool_fields(&mut self, tool: ToolId) -> TermId {
         let Some(form) = self.get_form(tool) else { return TermId::INVALID };
-        let (space, description) = (self.space, self.render_optional(form.description.as_ref()));
+        let (arena, description) = (self.arena, self.render_optional(form.description.as_ref()));
         if let Some(schema) = &form.schema {
             let schema = self.render_schema(schema.to_json().to_string(), [schema]);
-            let parameters = space.intern_derived("parameters", Type::List, &[schema]);
-            return space.intern_map([("description", description), ("parameters", parameters), ("schema", schema)]);
+            let parameters = arena.intern_derived("parameters", Type::List, &[schema]);
+            return arena.intern_map([("description", description), ("parameters", parameters), ("schema", schema)]);
         }
         let mut entries: Vec<(Condition, TermId)> = Vec::new();
         for (index, parameter) in form.parameters.iter().enumerate() {
             let namesakes = (0..index).filter(|&earlier| form.parameters[earlier].name == parameter.name);
-            let is_free = space.not(space.or_all(namesakes.map(|earlier| entries[earlier].0)));
-            let is_present = space.and(
+            let is_free = arena.not(arena.or_all(namesakes.map(|earlier| entries[earlier].0)));
+            let is_present = arena.and(
                 is_free,
                 self.run_under(is_free, |this| this.evaluate_condition(parameter.when.as_ref(), Role::default())),
             );
@@ -111,9 +112,9 @@ impl<'a> Evaluator<'a> {
             entries.push((is_present, fields));
         }
         entries.retain(|entry| !entry.0.is_false());
-        let parameters = space.intern_term(Term::List(entries));
-        let schema = space.intern_derived("schema", Type::Map, &[parameters]);
-        space.intern_map([("description", description), ("parameters", parameters), ("schema", schema)])
+        let parameters = arena.intern_term(Term::List(entries));
+        let schema = arena.intern_derived("schema", Type::Map, &[parameters]);
+        arena.intern_map([("description", description), ("parameters", parameters), ("schema", schema)])
     }
 
     fn render_parameter(&mut self, parameter: &Parameter) -> TermId {
@@ -128,18 +129,18 @@ impl<'a> Evaluator<'a> {
         });
         let declaration_term = self.render_schema(declaration.to_string(), schema.iter().chain(items));
         let type_name = match (schema, declaration["type"].as_str()) {
-            (None, Some(type_name)) => self.space.intern_literal(type_name),
-            _ => self.space.intern_derived("type", Type::Text, &[declaration_term]),
+            (None, Some(type_name)) => self.arena.intern_literal(type_name),
+            _ => self.arena.intern_derived("type", Type::Text, &[declaration_term]),
         };
         let (instruction, usage) = (self.render_optional(instruction.as_ref()), self.render_optional(usage.as_ref()));
-        self.space.intern_map([
-            ("name", self.space.intern_literal(name)),
-            ("required", self.space.intern_value(*required)),
+        self.arena.intern_map([
+            ("name", self.arena.intern_literal(name)),
+            ("required", self.arena.intern_value(*required)),
             ("instruction", instruction),
             ("usage", usage),
             ("type", type_name),
             ("declaration", declaration_term),
-            ("schema", self.space.intern_derived("schema", Type::Map, &[declaration_term, instruction])),
+            ("schema", self.arena.intern_derived("schema", Type::Map, &[declaration_term, instruction])),
         ])
     }
 
@@ -149,10 +150,10 @@ impl<'a> Evaluator<'a> {
         declaration: String,
         schemas: impl IntoIterator<Item = &'d Data>,
     ) -> TermId {
-        let mut operands = vec![self.space.intern_literal(&declaration)];
+        let mut operands = vec![self.arena.intern_literal(&declaration)];
         let descriptions = schemas.into_iter().flat_map(Data::list_descriptions);
         operands.extend(descriptions.map(|template| self.render_trimmed(template, Role::default())));
-        self.space.intern_derived("schema", Type::Map, &operands)
+        self.arena.intern_derived("schema", Type::Map, &operands)
     }
 
     fn render_optional(&mut self, template: Option<&Template>) -> TermId {
@@ -160,15 +161,15 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Returns the compiled form of a tool: each of its fields, where it is enabled.
-    pub(crate) fn get_tool_segments(&mut self, tool: usize) -> Vec<Segment> {
+    pub(crate) fn get_tool_segments(&mut self, tool: ToolId) -> Vec<Segment> {
         let text = self.get_query_value(Query::ToolSegments(tool));
         self.print_value(text, NO_ORIGIN)
     }
 
-    pub(super) fn compute_tool_segments(&mut self, tool: usize) -> TermId {
-        let (space, is_enabled) = (self.space, self.is_tool_enabled(tool));
+    pub(super) fn compute_tool_segments(&mut self, tool: ToolId) -> TermId {
+        let (arena, is_enabled) = (self.arena, self.is_tool_enabled(tool));
         let Some(form) = self.get_form(tool).filter(|_| !is_enabled.is_false()) else { return TermId::EMPTY };
-        let is_xml = space.not(self.is_native(NO_ORIGIN));
+        let is_xml = arena.not(self.is_native(NO_ORIGIN));
         let [description, parameters, schema] = self.run_under(is_enabled, |this| {
             ["description", "parameters", "schema"].map(|name| this.get_tool_attribute(tool, name).unwrap_or_default())
         });
@@ -177,43 +178,43 @@ impl<'a> Evaluator<'a> {
             form.calls_mcp.iter().flat_map(|it| [&*it.server, &it.tool, &it.arguments]),
         );
         let header =
-            Vec::from_iter([&*form.name, &native_type].into_iter().chain(mcp_keys).map(|it| space.intern_literal(it)));
-        let mut segments = [space.create_field("tool", &header), self.print_value(description, NO_ORIGIN)].concat();
+            Vec::from_iter([&*form.name, &native_type].into_iter().chain(mcp_keys).map(|it| arena.intern_literal(it)));
+        let mut segments = [arena.create_field("tool", &header), self.print_value(description, NO_ORIGIN)].concat();
         let listed = self.list_elements(parameters);
-        segments.extend(listed.is_none().then(|| space.create_field("schema", &[schema])).into_iter().flatten());
+        segments.extend(listed.is_none().then(|| arena.create_field("schema", &[schema])).into_iter().flatten());
         for (is_present, parameter) in listed.into_iter().flatten() {
-            let get_entry = |key| space.get_map_entry(parameter, key).unwrap_or_default();
-            let usage = [space.create_field("usage", &[]), self.print_value(get_entry("usage"), NO_ORIGIN)].concat();
+            let get_entry = |key| arena.get_map_entry(parameter, key).unwrap_or_default();
+            let usage = [arena.create_field("usage", &[]), self.print_value(get_entry("usage"), NO_ORIGIN)].concat();
             let fields = [
-                space.create_field("parameter", &["name", "required", "declaration"].map(get_entry)),
+                arena.create_field("parameter", &["name", "required", "declaration"].map(get_entry)),
                 self.print_value(get_entry("instruction"), NO_ORIGIN),
-                space.restrict_segments(&usage, is_xml),
+                arena.restrict_segments(&usage, is_xml),
             ];
-            segments.extend(space.restrict_segments(&fields.concat(), is_present));
+            segments.extend(arena.restrict_segments(&fields.concat(), is_present));
         }
-        space.intern_text(space.restrict_segments(&segments, is_enabled))
+        arena.intern_text(arena.restrict_segments(&segments, is_enabled))
     }
 
     /// The built-in XML form of a tool is a function of the tool's fields, so a marker stands for it.
     pub(super) fn compute_tool_definitions(&mut self) -> TermId {
-        let (space, is_xml) = (self.space, self.space.not(self.is_native(NO_ORIGIN)));
-        let (mut segments, separator) = (Vec::new(), space.intern_marker(Marker::Separator, []));
+        let (arena, is_xml) = (self.arena, self.arena.not(self.is_native(NO_ORIGIN)));
+        let (mut segments, separator) = (Vec::new(), arena.intern_marker(Marker::Separator, []));
         let tools = self.run_under(is_xml, |this| this.list_enabled_tools());
         for (is_enabled, tool) in self.list_elements(tools).unwrap_or_default() {
-            let Term::Object(Object::Tool(index)) = *space.get_term(tool) else { continue };
+            let Term::Object(Object::Tool(index)) = *arena.get_term(tool) else { continue };
             let name = self.get_tool_attribute(index, "name").unwrap_or_default();
             let (text, events) = self.capture_events(|this| {
                 this.get_query_value(Query::ToolFields(index));
-                let marker = Segment::new(Condition::TRUE, space.intern_marker(Marker::ToolDefinition, [name]));
-                this.render_styled_text(Components::TOOL_DEFINITION, ("tool", tool), space.intern_text(vec![marker]))
+                let marker = Segment::new(Condition::TRUE, arena.intern_marker(Marker::ToolDefinition, [name]));
+                this.render_styled_text(Components::TOOL_DEFINITION, ("tool", tool), arena.intern_text(vec![marker]))
             });
-            let is_printed = space.and(is_xml, is_enabled);
+            let is_printed = arena.and(is_xml, is_enabled);
             self.run_under(is_printed, |this| this.repeat_events(&events));
             let definition =
                 [vec![Segment::new(Condition::TRUE, separator)], self.print_value(text, NO_ORIGIN)].concat();
-            segments.extend(space.restrict_segments(&definition, is_printed));
+            segments.extend(arena.restrict_segments(&definition, is_printed));
         }
-        space.intern_text(segments)
+        arena.intern_text(segments)
     }
 
     /// Returns the condition that some MCP server has a tool which `[mcp] when` enables.
@@ -223,16 +224,16 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(super) fn compute_mcp_filter(&mut self) -> TermId {
-        let (space, manifest) = (self.space, &self.pack.manifest);
-        let servers = space.intern_term(Term::Input((*manifest.inputs[Manifest::MCP_SERVERS].name).into(), Type::List));
-        let server = space.intern_typed_term(Term::Item(servers, 1), Type::Defined);
+        let (arena, manifest) = (self.arena, &self.pack.manifest);
+        let servers = arena.intern_term(Term::Input((*manifest.inputs[Manifest::MCP_SERVERS].name).into(), Type::List));
+        let server = arena.intern_typed_term(Term::Item(servers, 1), Type::Defined);
         let tools = self.apply_operator(&Operator::from_attribute("tools"), vec![server], NO_ORIGIN);
-        let locals = vec![("server", server), ("tool", space.intern_typed_term(Term::Item(tools, 2), Type::Defined))];
-        let has_tools = space.and(self.has_elements(servers, NO_ORIGIN), self.has_elements(tools, NO_ORIGIN));
+        let locals = vec![("server", server), ("tool", arena.intern_typed_term(Term::Item(tools, 2), Type::Defined))];
+        let has_tools = arena.and(self.has_elements(servers, NO_ORIGIN), self.has_elements(tools, NO_ORIGIN));
         self.render.loop_depth = 2;
         let is_enabled = self.run_under(has_tools, |this| {
             this.evaluate_condition(manifest.mcp_when.as_ref(), Role { locals, ..Role::default() })
         });
-        space.intern_boolean(space.and(has_tools, is_enabled))
+        arena.intern_boolean(arena.and(has_tools, is_enabled))
     }
 }

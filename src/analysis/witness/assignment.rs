@@ -70,7 +70,7 @@ impl<'a> Assignment<'a> {
     pub fn find_binding(&mut self, items: &[TermId], visit: &mut dyn FnMut(&mut Self) -> bool) -> bool {
         const MAX_ELEMENTS: usize = 6;
         let Some((&item, rest)) = items.split_first() else { return visit(self) };
-        let list = self.context.space.get_term(item).list_operands()[0];
+        let list = self.context.arena.get_term(item).list_operands()[0];
         let elements = self.evaluate_term(list).ok().and_then(|list| list.try_iter().ok());
         let elements =
             Vec::from_iter(elements.into_iter().flatten().take(if rest.len() < 3 { MAX_ELEMENTS } else { 1 }));
@@ -89,16 +89,16 @@ impl<'a> Assignment<'a> {
 
     /// Returns the integer that `variable` has.
     pub fn evaluate_variable(&mut self, variable: Variable) -> Result<i64, NoValue> {
-        let space = self.context.space;
-        if let Some((connective, left, right)) = space.get_formula(variable) {
+        let arena = self.context.arena;
+        if let Some((connective, left, right)) = arena.get_formula(variable) {
             return Ok(connective.evaluate(self.evaluate_condition(left)?, self.evaluate_condition(right)?).into());
         }
-        let meaning = space.get_meaning(variable).ok_or(NoValue::Unknown)?;
-        space.encode_value(&meaning, &self.evaluate_term(meaning.term)?).ok_or(NoValue::Unknown)
+        let info = arena.get_variable_info(variable).ok_or(NoValue::Unknown)?;
+        arena.encode_value(&info, &self.evaluate_term(info.term)?).ok_or(NoValue::Unknown)
     }
 
     fn evaluate_condition(&mut self, mut condition: Condition) -> Result<bool, NoValue> {
-        while let Some(node) = self.context.space.get_node(condition) {
+        while let Some(node) = self.context.arena.get_node(condition) {
             // A variable fails only where its guard is false, and then its value does not matter.
             condition = match self.evaluate_variable(node.variable) {
                 Err(NoValue::Failed(..)) => node.edges[0].1,
@@ -118,8 +118,8 @@ impl<'a> Assignment<'a> {
     }
 
     fn compute_value(&mut self, term: TermId) -> Result<Value, NoValue> {
-        let space = self.context.space;
-        match &*space.get_term(term) {
+        let arena = self.context.arena;
+        match &*arena.get_term(term) {
             Term::Boolean(condition) => self.evaluate_condition(*condition).map(Value::from),
             Term::Input(name, _) => {
                 let default = || self.context.find_input(name)?.1.default_value.clone();
@@ -143,13 +143,13 @@ impl<'a> Assignment<'a> {
             Term::Apply(operator, operands) => {
                 let values =
                     operands.iter().map(|&operand| self.evaluate_term(operand)).collect::<Result<Vec<_>, _>>()?;
-                space
+                arena
                     .operations
                     .apply_operator(operator, &values)
                     .map_err(|error| NoValue::Failed(term, Rc::new(error)))
             }
             Term::Undefined(..) => Ok(Value::UNDEFINED),
-            _ => space.get_constant(term).ok_or(NoValue::Unknown),
+            _ => arena.get_constant(term).ok_or(NoValue::Unknown),
         }
     }
 

@@ -6,7 +6,7 @@ use super::Sampler;
 use super::inputs::Requirement;
 use super::shape::{AccessPath, find_access_path};
 use crate::analysis::variables::decode_float;
-use crate::analysis::{Encoding, Interval, OperatorKind, Space, Term, Variable};
+use crate::analysis::{AnalysisArena, Encoding, Interval, OperatorKind, Term, Variable};
 
 pub(super) struct Constraint {
     pub variable: Variable,
@@ -28,11 +28,15 @@ impl Constraint {
     }
 
     /// Returns a requirement that is likely to satisfy the constraint. Evaluation decides whether it does.
-    pub fn derive_requirement(&self, space: &Space, sampler: &mut Sampler) -> Option<(AccessPath, Requirement)> {
-        let (meaning, value) = (space.get_meaning(self.variable)?, self.pick_value(sampler));
+    pub fn derive_requirement(
+        &self,
+        arena: &AnalysisArena,
+        sampler: &mut Sampler,
+    ) -> Option<(AccessPath, Requirement)> {
+        let (info, value) = (arena.get_variable_info(self.variable)?, self.pick_value(sampler));
         let get_listed_value =
-            || serde_json::to_value(space.get_constant(*meaning.values.borrow().get_index(value as usize)?)?).ok();
-        let requirement = match (meaning.encoding, &*space.get_term(meaning.term)) {
+            || serde_json::to_value(arena.get_constant(*info.values.borrow().get_index(value as usize)?)?).ok();
+        let requirement = match (info.encoding, &*arena.get_term(info.term)) {
             (Encoding::Integer, _) => Requirement::Equal(value.into()),
             (Encoding::Float, _) => {
                 let candidates = [decode_float(value).round(), decode_float(value).ceil(), decode_float(value).floor()];
@@ -44,7 +48,7 @@ impl Constraint {
             (Encoding::Text | Encoding::Finite, _) => Requirement::Equal(get_listed_value()?),
             (Encoding::Truth, Term::Apply(operator, operands)) if operator.kind != OperatorKind::Attribute => {
                 let literal =
-                    operands.iter().find_map(|&operand| space.get_literal(operand)).map(|text| text.to_string());
+                    operands.iter().find_map(|&operand| arena.get_literal(operand)).map(|text| text.to_string());
                 match (operator.kind, &*operator.name, value == 1) {
                     (OperatorKind::Contains, _, true) => Requirement::Contains(literal?),
                     (_, "startswith" | "startingwith", true) => Requirement::Prefix(literal?),
@@ -54,7 +58,7 @@ impl Constraint {
                     }
                     (OperatorKind::Test, "none", true) => Requirement::Equal(Json::Null),
                     (OperatorKind::Equal, _, true) => {
-                        Requirement::Equal(serde_json::to_value(space.get_constant(operands[1])?).ok()?)
+                        Requirement::Equal(serde_json::to_value(arena.get_constant(operands[1])?).ok()?)
                     }
                     (OperatorKind::Index | OperatorKind::Filter | OperatorKind::Method, _, truth) => {
                         Requirement::Truth(truth)
@@ -65,6 +69,6 @@ impl Constraint {
             (Encoding::Truth, _) => Requirement::Truth(value == 1),
             (Encoding::Version, _) => return None,
         };
-        Some((find_access_path(space, meaning.term)?, requirement))
+        Some((find_access_path(arena, info.term)?, requirement))
     }
 }

@@ -9,7 +9,7 @@ use minijinja::Value;
 use minijinja::value::ValueKind;
 
 use crate::analysis::variables::decode_float;
-use crate::analysis::{Condition, Encoding, OperatorKind, Space, Term, TermId, Variable};
+use crate::analysis::{AnalysisArena, Condition, Encoding, OperatorKind, Term, TermId, Variable};
 
 const MAX_LITERAL_BYTES: usize = 100;
 
@@ -33,13 +33,13 @@ pub(super) struct Dependencies {
 }
 
 impl Dependencies {
-    pub fn add_term(&mut self, space: &Space, id: TermId) {
+    pub fn add_term(&mut self, arena: &AnalysisArena, id: TermId) {
         if !self.visited_terms.insert(id) {
             return;
         }
-        let term = space.get_term(id);
-        term.list_operands().into_iter().for_each(|operand| self.add_term(space, operand));
-        term.list_conditions().into_iter().for_each(|condition| self.add_condition(space, condition));
+        let term = arena.get_term(id);
+        term.list_operands().into_iter().for_each(|operand| self.add_term(arena, operand));
+        term.list_conditions().into_iter().for_each(|condition| self.add_condition(arena, condition));
         match &*term {
             Term::Input(name, _) => _ = self.roots.insert(Root::Input(name.clone())),
             Term::Model(_) => _ = self.roots.insert(Root::Model),
@@ -47,34 +47,34 @@ impl Dependencies {
             Term::Apply(operator, _) if operator.kind == OperatorKind::Attribute => {
                 self.attributes.push(operator.name.clone())
             }
-            _ => space.get_constant(id).iter().for_each(|value| self.add_value(value, 0)),
+            _ => arena.get_constant(id).iter().for_each(|value| self.add_value(value, 0)),
         }
     }
 
-    pub fn add_variable(&mut self, space: &Space, variable: Variable) {
-        if let Some(meaning) = space.get_meaning(variable) {
-            self.add_term(space, meaning.term);
-            if meaning.encoding == Encoding::Text {
-                meaning.values.borrow().iter().for_each(|&literal| self.add_term(space, literal));
+    pub fn add_variable(&mut self, arena: &AnalysisArena, variable: Variable) {
+        if let Some(info) = arena.get_variable_info(variable) {
+            self.add_term(arena, info.term);
+            if info.encoding == Encoding::Text {
+                info.values.borrow().iter().for_each(|&literal| self.add_term(arena, literal));
             }
         }
     }
 
-    fn add_condition(&mut self, space: &Space, condition: Condition) {
+    fn add_condition(&mut self, arena: &AnalysisArena, condition: Condition) {
         let mut pending = vec![condition];
         while let Some(condition) = pending.pop() {
-            let Some(node) = space.get_node(condition).filter(|_| self.visited_conditions.insert(condition)) else {
+            let Some(node) = arena.get_node(condition).filter(|_| self.visited_conditions.insert(condition)) else {
                 continue;
             };
-            self.add_variable(space, node.variable);
+            self.add_variable(arena, node.variable);
             let boundaries = node.edges[1..].iter().map(|edge| edge.0);
-            match space.get_meaning(node.variable).map(|meaning| meaning.encoding) {
+            match arena.get_variable_info(node.variable).map(|info| info.encoding) {
                 Some(Encoding::Integer | Encoding::Length) => self.numbers.extend(boundaries.map(|key| key as f64)),
                 Some(Encoding::Float) => self.numbers.extend(boundaries.map(decode_float)),
                 _ => {}
             }
             pending.extend(node.edges.iter().map(|edge| edge.1));
-            pending.extend(space.get_formula(node.variable).into_iter().flat_map(|(_, left, right)| [left, right]));
+            pending.extend(arena.get_formula(node.variable).into_iter().flat_map(|(_, left, right)| [left, right]));
         }
     }
 

@@ -77,17 +77,17 @@ pub(super) fn list_model_candidates(
 }
 
 fn read_request(context: &Context, constraints: &[&Constraint], sampler: &mut Sampler) -> Request {
-    let (space, mut request) = (context.space, Request::default());
+    let (arena, mut request) = (context.arena, Request::default());
     for constraint in constraints {
-        let Some(meaning) = space.get_meaning(constraint.variable) else { continue };
+        let Some(info) = arena.get_variable_info(constraint.variable) else { continue };
         let value = constraint.pick_value(sampler);
-        let listed = meaning
+        let listed = info
             .values
             .borrow()
             .get_index(value as usize)
-            .and_then(|&it| space.get_literal(it))
+            .and_then(|&it| arena.get_literal(it))
             .map(|it| it.to_string());
-        match (&*space.get_term(meaning.term), meaning.encoding) {
+        match (&*arena.get_term(info.term), info.encoding) {
             (Term::Model(ModelField::Line), _) => request.line = listed,
             (Term::Model(ModelField::Provider), _) => request.provider = listed,
             (Term::Model(ModelField::VendorFamily), _) => request.vendor_family = listed,
@@ -103,7 +103,7 @@ fn read_request(context: &Context, constraints: &[&Constraint], sampler: &mut Sa
                 request.texts.extend(listed.map(|id| Requirement::Equal(id.into())))
             }
             (Term::Apply(operator, operands), Encoding::Truth) if value == 1 => {
-                let Some(literal) = operands.iter().find_map(|&operand| space.get_literal(operand)) else { continue };
+                let Some(literal) = operands.iter().find_map(|&operand| arena.get_literal(operand)) else { continue };
                 request.texts.push(match (operator.kind, &*operator.name) {
                     (OperatorKind::Method | OperatorKind::Test, "startswith" | "startingwith") => {
                         Requirement::Prefix(literal.to_string())

@@ -80,7 +80,7 @@ impl Solver {
             return None;
         }
         let mut varied = Dependencies::default();
-        goal.varied_terms.iter().chain(&goal.probe).for_each(|&term| varied.add_term(context.space, term));
+        goal.varied_terms.iter().chain(&goal.probe).for_each(|&term| varied.add_term(context.arena, term));
         // A real model is the most readable, and avoids paths that no id follows, such as a version without a line.
         let target = self.find_example(context, goal).unwrap_or_else(|| goal.target.clone());
         let (mut sampler, mut seen) = (Sampler::new(), Vec::new());
@@ -125,7 +125,7 @@ impl Solver {
         let (mut assignment, mut pending, mut visited) =
             (Assignment::new(context, target.clone()), vec![condition], IndexSet::<_>::new());
         while let Some(condition) = pending.pop() {
-            let Some(node) = context.space.get_node(condition).filter(|_| visited.insert(condition)) else {
+            let Some(node) = context.arena.get_node(condition).filter(|_| visited.insert(condition)) else {
                 if condition.is_true() {
                     return true;
                 }
@@ -145,7 +145,7 @@ impl Solver {
         let (mut assignment, mut text) = (Assignment::new(context, goal.target.clone()), String::new());
         goal.initial_inputs.iter().for_each(|(name, json)| _ = assignment.try_set_input(name, json.clone(), false));
         let mut dependencies = Dependencies::default();
-        dependencies.add_term(context.space, term);
+        dependencies.add_term(context.arena, term);
         assignment.find_binding(&Vec::from_iter(dependencies.items), &mut |assignment| {
             text.extend(assignment.evaluate_term(term).map(|value| value.to_string()));
             false
@@ -161,14 +161,14 @@ impl Solver {
     /// Returns whether `term` depends on the input called `name`.
     pub fn contains_input(&self, context: &Context, term: TermId, name: &str) -> bool {
         let mut dependencies = Dependencies::default();
-        dependencies.add_term(context.space, term);
+        dependencies.add_term(context.arena, term);
         dependencies.roots.contains(&Root::Input(name.into()))
     }
 
     fn get_dependencies(&self, context: &Context, variable: Variable) -> Rc<Dependencies> {
         let collect = || {
             let mut dependencies = Dependencies::default();
-            dependencies.add_variable(context.space, variable);
+            dependencies.add_variable(context.arena, variable);
             Rc::new(dependencies)
         };
         self.dependencies.borrow_mut().entry(variable).or_insert_with(collect).clone()
@@ -177,7 +177,7 @@ impl Solver {
 
 impl Search<'_> {
     fn run_attempt(&mut self, varied: &Dependencies, keeps_defaults: bool) -> Option<Candidate> {
-        let (space, goal) = (self.context.space, self.goal);
+        let (arena, goal) = (self.context.arena, self.goal);
         goal.required_inputs.iter().for_each(|name| self.set_required_input(name));
         goal.initial_inputs
             .iter()
@@ -197,7 +197,7 @@ impl Search<'_> {
                 literals.texts.extend(dependencies.texts.iter().cloned());
                 literals.numbers.extend(&dependencies.numbers);
             }
-            if let Some(meaning) = space.get_meaning(constraint.variable) {
+            if let Some(info) = arena.get_variable_info(constraint.variable) {
                 use crate::analysis::Encoding::{Integer, Length};
                 let boundaries = constraint
                     .intervals
@@ -206,7 +206,7 @@ impl Search<'_> {
                     .filter(|it| it.unsigned_abs() < 1 << 53);
                 literals
                     .numbers
-                    .extend(boundaries.filter(|_| matches!(meaning.encoding, Integer | Length)).map(|it| it as f64));
+                    .extend(boundaries.filter(|_| matches!(info.encoding, Integer | Length)).map(|it| it as f64));
             }
             items.extend(&dependencies.items);
             literals.attributes.extend_from_slice(&dependencies.attributes);
@@ -271,21 +271,21 @@ impl Search<'_> {
 
     /// Adds the tests along a path on which `condition` has the value `expected`, preferring the current values.
     fn add_constraints(&mut self, mut condition: Condition, expected: bool) {
-        let (space, excluded) = (self.context.space, Condition::from(!expected));
-        while let Some(node) = space.get_node(condition).filter(|_| self.constraints.len() < MAX_CONSTRAINTS) {
+        let (arena, excluded) = (self.context.arena, Condition::from(!expected));
+        while let Some(node) = arena.get_node(condition).filter(|_| self.constraints.len() < MAX_CONSTRAINTS) {
             let children = Vec::from_iter(node.edges.iter().map(|edge| edge.1).filter(|&child| child != excluded));
             // Later attempts leave the preferred path about twice.
             let deviates =
-                self.sampler.attempt > 0 && self.sampler.random.u32(..space.get_height(condition).max(4)) < 2;
+                self.sampler.attempt > 0 && self.sampler.random.u32(..arena.get_height(condition).max(4)) < 2;
             let current = self.assignment.evaluate_variable(node.variable).ok().map(|value| node.get_child(value));
-            let shortest = children.iter().copied().min_by_key(|&child| space.get_height(child));
+            let shortest = children.iter().copied().min_by_key(|&child| arena.get_height(child));
             let preferred = current.filter(|&child| child != excluded).or(shortest);
             condition = if deviates { self.sampler.random.choice(children) } else { preferred }.unwrap_or(excluded);
             let constraint = Constraint {
                 variable: node.variable,
-                intervals: space.list_intervals(&node, |child| child == condition),
+                intervals: arena.list_intervals(&node, |child| child == condition),
             };
-            if let Some((connective, left, right)) = space.get_formula(node.variable) {
+            if let Some((connective, left, right)) = arena.get_formula(node.variable) {
                 let options = [(false, false), (true, false), (false, true), (true, true)];
                 let options = Vec::from_iter(
                     options.into_iter().filter(|it| constraint.accepts_value(connective.evaluate(it.0, it.1).into())),
@@ -340,7 +340,7 @@ impl Search<'_> {
             self.sampler.start_value(try_index == 0);
             let mut requirements = Vec::new();
             for &index in indices {
-                let requirement = self.constraints[index].derive_requirement(self.context.space, &mut self.sampler);
+                let requirement = self.constraints[index].derive_requirement(self.context.arena, &mut self.sampler);
                 let is_kept = try_index == 0 && self.sampler.attempt < 2
                     || input.is_finite()
                     || self.sampler.random.usize(..3) > 0;
@@ -382,8 +382,8 @@ impl Search<'_> {
     ) -> bool {
         let Some((_, input)) = self.context.find_input(name) else { return false };
         let mut shapes = self.solver.shapes.borrow_mut();
-        shapes.scan_terms(self.context.space);
-        let is_probe = self.goal.probe.is_some_and(|probe| self.context.space.get_marker(probe).is_none());
+        shapes.scan_terms(self.context.arena);
+        let is_probe = self.goal.probe.is_some_and(|probe| self.context.arena.get_marker(probe).is_none());
         let may_omit_keys = self.goal.probe.is_none() && self.sampler.attempt > 2;
         let mut generator = Generator {
             sampler: &mut self.sampler,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use indexmap::IndexMap;
 
-use crate::analysis::{Operator, OperatorKind, Space, Term, TermId};
+use crate::analysis::{AnalysisArena, Operator, OperatorKind, Term, TermId};
 use crate::pack::Kind;
 
 const ELEMENT_FILTERS: [&str; 5] = ["first", "last", "max", "min", "random"];
@@ -29,7 +29,7 @@ pub(super) struct Shape {
     pub children: IndexMap<Step, Shape>,
 }
 
-/// The shape of each input, from the terms of a [`Space`].
+/// The shape of each input, from the terms of a [`AnalysisArena`].
 #[derive(Default)]
 pub(super) struct Shapes {
     pub by_input: HashMap<Arc<str>, Shape>,
@@ -38,16 +38,16 @@ pub(super) struct Shapes {
 
 impl Shapes {
     /// Adds the accesses of the terms that were interned since the last call.
-    pub fn scan_terms(&mut self, space: &Space) {
-        for id in (std::mem::replace(&mut self.scanned_count, space.get_term_count())..self.scanned_count).map(TermId) {
-            let term = space.get_term(id);
+    pub fn scan_terms(&mut self, arena: &AnalysisArena) {
+        for id in (std::mem::replace(&mut self.scanned_count, arena.get_term_count())..self.scanned_count).map(TermId) {
+            let term = arena.get_term(id);
             if !matches!(*term, Term::Apply(..) | Term::Item(..)) {
                 continue;
             }
-            self.get_shape(find_access_path(space, id));
+            self.get_shape(find_access_path(arena, id));
             let Term::Apply(operator, operands) = &*term else { continue };
             for (index, &operand) in operands.iter().enumerate() {
-                let is_compared_with_number = operands.iter().any(|&other| space.get_type(other).is_numeric());
+                let is_compared_with_number = operands.iter().any(|&other| arena.get_type(other).is_numeric());
                 let kind = match (operator.kind, &*operator.name, index) {
                     (OperatorKind::Arithmetic | OperatorKind::Less | OperatorKind::Equal, ..)
                         if is_compared_with_number =>
@@ -62,13 +62,13 @@ impl Shapes {
                     }
                     _ => continue,
                 };
-                if let Some(shape) = self.get_shape(find_access_path(space, operand)) {
+                if let Some(shape) = self.get_shape(find_access_path(arena, operand)) {
                     shape.kind.get_or_insert(kind);
                 }
             }
-            if let Some(key) = find_attribute_argument(space, operator, operands) {
+            if let Some(key) = find_attribute_argument(arena, operator, operands) {
                 self.get_shape(
-                    find_access_path(space, operands[0])
+                    find_access_path(arena, operands[0])
                         .map(|(input, steps)| (input, [steps, vec![Step::Element, Step::Key(key)]].concat())),
                 );
             }
@@ -86,21 +86,21 @@ impl Shapes {
 }
 
 /// Returns the part of an input that `term` is, or is most directly computed from.
-pub(super) fn find_access_path(space: &Space, term: TermId) -> Option<AccessPath> {
+pub(super) fn find_access_path(arena: &AnalysisArena, term: TermId) -> Option<AccessPath> {
     let extend = |operand: TermId, step: Option<Step>| {
-        find_access_path(space, operand).map(|(input, steps)| (input, steps.into_iter().chain(step).collect()))
+        find_access_path(arena, operand).map(|(input, steps)| (input, steps.into_iter().chain(step).collect()))
     };
-    match &*space.get_term(term) {
+    match &*arena.get_term(term) {
         Term::Input(name, _) => Some((name.clone(), Vec::new())),
         Term::Item(list, _) => extend(*list, Some(Step::Element)),
         Term::Apply(operator, operands) => match (operator.kind, &*operator.name, &operands[..]) {
             (OperatorKind::Attribute, key, &[map]) => extend(map, Some(Step::Key(key.into()))),
             (OperatorKind::Index, _, &[map, key]) | (OperatorKind::Method, "get", &[map, key, ..])
-                if space.is_literal(key) =>
+                if arena.is_literal(key) =>
             {
-                extend(map, space.get_literal(key).map(Step::Key))
+                extend(map, arena.get_literal(key).map(Step::Key))
             }
-            (OperatorKind::Index, _, &[list, _]) if space.get_constant(list).is_none() => {
+            (OperatorKind::Index, _, &[list, _]) if arena.get_constant(list).is_none() => {
                 extend(list, Some(Step::Element))
             }
             (OperatorKind::Filter, name, &[list, ..]) if ELEMENT_FILTERS.contains(&name) => {
@@ -108,7 +108,7 @@ pub(super) fn find_access_path(space: &Space, term: TermId) -> Option<AccessPath
             }
             _ => operands
                 .iter()
-                .find(|&&operand| space.get_constant(operand).is_none())
+                .find(|&&operand| arena.get_constant(operand).is_none())
                 .and_then(|&operand| extend(operand, None)),
         },
         _ => None,
@@ -116,9 +116,9 @@ pub(super) fn find_access_path(space: &Space, term: TermId) -> Option<AccessPath
 }
 
 /// Returns the key that a filter such as `selectattr("key")` or `sort(attribute="key")` reads of each element.
-fn find_attribute_argument(space: &Space, operator: &Operator, operands: &[TermId]) -> Option<Arc<str>> {
+fn find_attribute_argument(arena: &AnalysisArena, operator: &Operator, operands: &[TermId]) -> Option<Arc<str>> {
     let is_positional = operator.kind == OperatorKind::Filter && ATTRIBUTE_FILTERS.contains(&&*operator.name);
     let index =
         (1..operands.len()).find(|index| is_positional || operator.pattern.contains(&format!("attribute=${index}")))?;
-    space.get_literal(operands[index])
+    arena.get_literal(operands[index])
 }

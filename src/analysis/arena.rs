@@ -20,14 +20,14 @@ use super::operations::Operations;
 use super::variables::Variables;
 use super::{Condition, Constant, Diagram, Marker, Origin, Term, TermId, Type};
 use crate::concurrency::Worker;
-use crate::pack::Template;
+use crate::template::Template;
 use crate::{Pack, Span};
 
 /// The largest constant that is folded, in bytes of its description.
 const MAX_CONSTANT_BYTES: usize = 4 << 20;
 
 /// Dereferences to the [`Diagram`] of its conditions.
-pub(crate) struct Space {
+pub(crate) struct AnalysisArena {
     diagram: Diagram,
     /// The id of a term is its index. A literal has the hash of its text, so that a lookup allocates nothing.
     terms: RefCell<IndexMap<Rc<Term>, Entry, RandomState>>,
@@ -61,10 +61,10 @@ impl TermId {
     pub const OMITTED: Self = Self(4);
 }
 
-impl Space {
-    /// Creates a space whose finite variables have every value that they have in any of `packs`.
+impl AnalysisArena {
+    /// Creates an arena whose finite variables have every value that they have in any of `packs`.
     pub fn new(packs: &[&Pack]) -> Self {
-        let space = Self {
+        let arena = Self {
             diagram: Diagram::default(),
             terms: RefCell::default(),
             sources: RefCell::default(),
@@ -75,11 +75,11 @@ impl Space {
             operations: Operations::new(),
             worker: Worker::default(),
         };
-        let omitted = Term::Constant(Constant { value: space.operations.get_omitted_value(), key: "omitted".into() });
+        let omitted = Term::Constant(Constant { value: arena.operations.get_omitted_value(), key: "omitted".into() });
         for term in [Term::Literal("\n".into()), Term::Literal("".into()), Term::Invalid, Term::Unbound, omitted] {
-            space.intern_term(term);
+            arena.intern_term(term);
         }
-        space
+        arena
     }
 
     pub fn get_term(&self, id: TermId) -> Rc<Term> {
@@ -277,7 +277,7 @@ impl Space {
     }
 }
 
-impl Deref for Space {
+impl Deref for AnalysisArena {
     type Target = Diagram;
 
     fn deref(&self) -> &Diagram {

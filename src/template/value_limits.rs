@@ -10,9 +10,9 @@ use minijinja::machinery::{Token, tokenize};
 use minijinja::value::ValueKind;
 use minijinja::{Environment, State, Value};
 
+use super::products::find_products;
+use super::tags::{Tag, TagKind, get_syntax};
 use super::wrap_error;
-use crate::syntax::products::find_products;
-use crate::syntax::tags::{Tag, TagKind, get_syntax};
 use crate::{Code, Error};
 
 const MAX_DEPTH: usize = 200;

@@ -8,9 +8,9 @@ use minijinja_contrib::{filters, pycompat};
 use serde::Serialize;
 
 use super::escape::escape_tags;
+use super::tags::get_syntax;
 use super::value_limits::{add_check_functions, check_value_size};
 use super::wordwrap::wrap_text;
-use crate::syntax::tags::get_syntax;
 
 /// About one step for each instruction, and one for each 64 bytes of text.
 pub(super) const MAX_STEPS: u64 = 3_000_000;

@@ -9,17 +9,15 @@ use indexmap::IndexSet;
 use minijinja::machinery::Token;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, ErrorKind, Value};
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-use super::component::{ComponentFile, split_front_matter};
 use super::environment::{MAX_STEPS, get_expression_environment};
-use super::layers::Layers;
 use super::rendered::{OutputSpan, Rendered};
+use super::tags::{absorb_tag_lines, find_identifier, get_syntax, scan_tags, scan_template, split_identifiers};
+use super::validation::{check_expression, check_template};
 use super::value_limits::Insertions;
-use super::{Expression, Template, Whitespace};
-use crate::source::{Format, join_path};
-use crate::syntax::refusals::{check_expression, check_template};
-use crate::syntax::tags::{absorb_tag_lines, find_identifier, get_syntax, scan_tags, scan_template, split_identifiers};
-use crate::syntax::{Document, Text};
+use super::{Expression, Template};
 use crate::{Code, Error, Result, Span};
 
 /// The prefix of the engine's name for a template that is not a file. No include can have it.
@@ -31,6 +29,26 @@ const COMMON_FILTERS: &str = "capitalize default dictsort escape_tags first form
 /// Creates the error for an undefined name or attribute path, such as `config.tone`.
 pub(crate) type UndefinedErrorFactory<'a> = &'a dyn Fn(&str) -> Error;
 
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Whitespace {
+    /// The line is removed with its line break.
+    #[default]
+    Promptc,
+    /// The indentation and the line break remain, as with Jinja2's default settings.
+    Jinja2,
+}
+
+/// The files of a pack, as the engine needs them.
+pub(crate) trait TemplateLoader: Send + Sync {
+    /// Returns the body of the file that `{% include name %}` reads; `None` if there is none.
+    fn read_include(&self, name: &str) -> Result<Option<Template>>;
+
+    fn get_whitespace(&self, display_path: &str) -> Whitespace;
+
+    fn make_unknown_include_error(&self, name: &str) -> Error;
+}
+
 pub(crate) struct Engine {
     environment: Environment<'static>,
     registry: Arc<TemplateRegistry>,
@@ -38,15 +56,15 @@ pub(crate) struct Engine {
 
 /// The templates that the environment has loaded, by their names in it.
 struct TemplateRegistry {
-    layers: Arc<Layers>,
+    loader: Arc<dyn TemplateLoader>,
     templates: Mutex<HashMap<String, (Template, Insertions)>>,
     /// The address and length of each template that is not a file. Its index is its name.
     slices: Mutex<IndexSet<(usize, usize), RandomState>>,
 }
 
 impl Engine {
-    pub fn new(layers: Arc<Layers>) -> Self {
-        let registry = Arc::new(TemplateRegistry { layers, templates: Mutex::default(), slices: Mutex::default() });
+    pub fn new(loader: Arc<dyn TemplateLoader>) -> Self {
+        let registry = Arc::new(TemplateRegistry { loader, templates: Mutex::default(), slices: Mutex::default() });
         let (mut environment, loader) = (get_expression_environment().clone(), registry.clone());
         environment.set_loader(move |name| loader.load_source(name).map_err(wrap_error));
         Self { environment, registry }
@@ -86,7 +104,7 @@ impl Engine {
 
     /// Like [`Self::prepare_template`], for the file that `{% include name %}` loads. `None` if there is none.
     pub fn load_include(&self, name: &str) -> Result<Option<(Template, String, SyntaxConfig)>> {
-        let Some(template) = self.registry.read_include(name)? else { return Ok(None) };
+        let Some(template) = self.registry.loader.read_include(name)? else { return Ok(None) };
         let (source, _) = self.registry.prepare_source(&template, true)?;
         Ok(Some((template, source, get_syntax())))
     }
@@ -139,7 +157,7 @@ impl Engine {
         let (cause, (template, offset)) =
             (chain[chain.len() - 1], locations.last().cloned().unwrap_or((template.clone(), 0)));
         let error = match find_include_name(&template, offset).filter(|_| cause.kind() == ErrorKind::TemplateNotFound) {
-            Some(name) => self.registry.layers.make_unknown_include_error(name),
+            Some(name) => self.registry.loader.make_unknown_include_error(name),
             None => describe_error(cause, template.get(offset..).unwrap_or_default(), make_undefined_error),
         };
         let identifier_offset = get_failed_identifier(cause).and_then(|name| {
@@ -163,8 +181,11 @@ impl TemplateRegistry {
 
     fn load_source(&self, name: &str) -> Result<Option<String>> {
         let is_include = !name.starts_with(INLINE_PREFIX);
-        let template =
-            if is_include { self.read_include(name)? } else { self.lock_templates().get(name).map(|it| it.0.clone()) };
+        let template = if is_include {
+            self.loader.read_include(name)?
+        } else {
+            self.lock_templates().get(name).map(|it| it.0.clone())
+        };
         let Some(template) = template else { return Ok(None) };
         let (source, insertions) = self.prepare_source(&template, is_include)?;
         let source = insertions.apply_to(source);
@@ -172,25 +193,8 @@ impl TemplateRegistry {
         Ok(Some(source))
     }
 
-    fn read_include(&self, name: &str) -> Result<Option<Template>> {
-        let path = join_path("", name).ok_or_else(|| {
-            Error::new(Code::TemplateError, format!("the include `{name}` is outside `components/`"))
-                .with_help("include paths are relative to `components/`, and cannot leave it")
-        })?;
-        let Some(file) = self.layers.read_topmost_file(&format!("components/{path}")).transpose()? else {
-            return Ok(None);
-        };
-        let (front_matter, body_start) = split_front_matter(&file.text);
-        let keys = front_matter.map(|range| Document::parse_range::<ComponentFile>(&file, range, Format::Yaml));
-        if let Some(when) = keys.and_then(|keys| keys.ok()?.when) {
-            let error = when.text.make_error("an included file cannot have a `when`");
-            return Err(error.with_help("put `{% if %}` around the include"));
-        }
-        Ok(Some(Template::new(Text::from_file_suffix(file, body_start))))
-    }
-
     fn prepare_source(&self, template: &Template, is_include: bool) -> Result<(String, Insertions)> {
-        let whitespace = self.layers.get_whitespace(&template.get_text().get_file().path);
+        let whitespace = self.loader.get_whitespace(&template.get_text().get_file().path);
         let text = match whitespace {
             Whitespace::Jinja2 if is_include => template.strip_suffix('\n').unwrap_or(template),
             Whitespace::Promptc if is_include && !template.is_empty() && !template.ends_with('\n') => {

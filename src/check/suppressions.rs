@@ -9,14 +9,14 @@ use crate::{Code, Diagnostic, Error, Result};
 const COMMENT_PREFIX: &str = "promptc: allow ";
 
 /// Each allowed code, with the paths that it is limited to.
-pub(super) struct Allowances(Vec<(Code, Option<Gitignore>)>);
+pub(super) struct Suppressions(Vec<(Code, Option<Gitignore>)>);
 
-impl Allowances {
+impl Suppressions {
     pub fn new(pack: &PackContents) -> Result<Self> {
-        let allowances = pack.manifest.allow.iter().map(|allowance| {
-            let code = Code::from_name(&allowance.code)
-                .ok_or_else(|| make_unknown_code_error(&allowance.code).with_span(allowance.code.get_span()))?;
-            let paths = allowance.path.as_ref().map(|path| {
+        let suppressions = pack.manifest.allow.iter().map(|suppression| {
+            let code = Code::from_name(&suppression.code)
+                .ok_or_else(|| make_unknown_code_error(&suppression.code).with_span(suppression.code.get_span()))?;
+            let paths = suppression.path.as_ref().map(|path| {
                 let matcher = GitignoreBuilder::new("")
                     .add_line(None, path.trim_start_matches("./"))
                     .and_then(|builder| builder.build());
@@ -26,7 +26,7 @@ impl Allowances {
             });
             Ok((code, paths.transpose()?))
         });
-        allowances.collect::<Result<_>>().map(Self)
+        suppressions.collect::<Result<_>>().map(Self)
     }
 
     pub fn is_silenced(&self, diagnostic: &Diagnostic) -> bool {

@@ -10,10 +10,10 @@ use crate::{Code, Error};
 const MAX_CHAIN_LENGTH: usize = 500;
 
 /// An error and its offset in the template.
-pub(crate) type Refusal = (usize, Error);
+pub(crate) type ValidationError = (usize, Error);
 
 /// Checks the `tags` of `template`. `stop_offset` is where the tokenizer stopped.
-pub(crate) fn check_template(template: &str, tags: &[Tag], stop_offset: Option<usize>) -> Result<(), Refusal> {
+pub(crate) fn check_template(template: &str, tags: &[Tag], stop_offset: Option<usize>) -> Result<(), ValidationError> {
     stop_offset.map_or(Ok(()), |offset| check_tag_is_closed(template, offset))?;
     if let Some(tag) = tags.last().filter(|tag| Some(tag.range.start) == stop_offset) {
         let unread = &template[tag.tokens.last().map_or(tag.range.start + 2, |(_, range)| range.end)..];
@@ -98,7 +98,7 @@ fn check_loop_control(keyword: &str, open_blocks: &[(&Tag, bool)]) -> Result<(),
         .with_help("put it directly in the loop, or filter the loop: `{% for item in items if CONDITION %}`"))
 }
 
-fn check_tag_is_closed(template: &str, offset: usize) -> Result<(), Refusal> {
+fn check_tag_is_closed(template: &str, offset: usize) -> Result<(), ValidationError> {
     let (opener, rest) = template[offset..].split_at(2);
     let closer = match opener {
         "{{" => "}}",
@@ -116,7 +116,7 @@ fn check_tag_is_closed(template: &str, offset: usize) -> Result<(), Refusal> {
     ))
 }
 
-fn make_unclosed_block_error(block: &Tag) -> Refusal {
+fn make_unclosed_block_error(block: &Tag) -> ValidationError {
     let keyword = block.get_keyword();
     let message = format!("syntax error: this `{keyword}` has no `{{% end{keyword} %}}`");
     (block.range.start, Error::new(Code::TemplateError, message))

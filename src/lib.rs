@@ -23,13 +23,6 @@ macro_rules! fill {
     };
 }
 
-/// Names an option in a message: as a flag with the command, and otherwise as the key that a library caller passes.
-macro_rules! format_option {
-    ($name:literal) => {
-        if cfg!(feature = "cli") { concat!("`--", $name, "`") } else { concat!("`", $name, "`") }
-    };
-}
-
 mod analysis;
 pub mod check;
 mod cleanup;
@@ -68,24 +61,53 @@ pub mod watch;
 #[cfg(feature = "fs")]
 pub mod workspace;
 
+// For imports within the crate.
+#[cfg(feature = "cli")]
+use concurrency::create_thread_builder;
+#[cfg(feature = "cli")]
+use source::OutputDirectory;
+use syntax::read_json;
+
 pub use cleanup::skip_cleanup;
-pub use concurrency::create_thread_builder;
-pub use conversation::*;
+pub use conversation::{Conversation, ConversationMessage, Media, MessageRole, Part, PartContent};
 pub use diagnostic::{Code, Diagnostic, Error, Fix, Label, Result, Severity, Span};
-pub use driver::*;
-pub use model::*;
+#[doc(hidden)]
+pub use driver::binding;
+pub use driver::{
+    BodyOptions, BuildOutput, BuildRequest, Compiler, ConversationSource, InputOptions, Noted, OutputFormat,
+    ParseRequest, Selection, TargetOptions,
+};
+#[cfg(feature = "fs")]
+pub use driver::{ScanOptions, WorkspaceOptions};
+pub use model::{Api, ExtraFields, GenerationOptions, Model, Provider, Reasoning, Target, ToolChoice, Version};
 #[cfg(feature = "fs")]
 pub use pack::StoredPack;
 pub use pack::{
-    Catalog, ComponentInfo, FileKind, InputInfo, Kind as InputKind, Pack, PresetInfo, PromptInfo, ToolInfo,
-    VariantInfo, list_builtin_files, list_starter_files,
+    Catalog, ComponentInfo, FileKind, InputInfo, Kind as InputKind, Pack, PresetInfo, PromptInfo, ToolInfo, VariantInfo,
 };
-pub use providers::*;
+pub use providers::{
+    MAX_CONVERSATION_BYTES, Reply, Request, RequestOptions, RequestParts, StopReason, StreamDecoder, StreamEvent,
+    TextBlock, ToolPart, Usage,
+};
 pub use render::{Example, Inputs, Message, NativeChoice, Prompt, Role, Route, Section, Tool};
-pub use source::*;
-pub use syntax::read_json;
+#[cfg(feature = "fs")]
+pub use source::Revision;
+pub use source::{
+    DirectorySource, EmbeddedSource, EntryKind, FileSystem, MAX_INPUT_BYTES, MemorySource, OverlaySource, PackSource,
+};
 pub use tokenizer::count_tokens;
-pub use tool_calls::*;
+pub use tool_calls::{Call, CallError, CallErrorKind};
+
+/// What only the `promptc` binary needs. It can change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::concurrency::create_thread_builder;
+    pub use crate::diagnostic::Caller;
+    pub use crate::driver::{Batch, BatchResponse, open_named_file, read_named_bytes};
+    pub use crate::pack::{list_builtin_files, list_starter_files};
+    #[cfg(feature = "fs")]
+    pub use crate::source::{OutputDirectory, write_new_files};
+}
 
 /// Runs the Rust code blocks of the manual as doc tests.
 #[cfg(all(doctest, feature = "fs"))]

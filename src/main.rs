@@ -9,6 +9,6 @@ fn main() -> std::process::ExitCode {
     if !cfg!(windows) {
         return cli::main();
     }
-    let thread = promptc::create_thread_builder().spawn(cli::main);
+    let thread = promptc::internal::create_thread_builder().spawn(cli::main);
     thread.expect("the system starts a thread").join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

@@ -121,3 +121,17 @@ fn misuse_is_an_error_and_never_a_panic() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn messages_name_options_by_key_with_any_features() -> Result<()> {
+    let manifest = "[inputs.customer]\ntype = \"text\"";
+    let compiler =
+        Compiler::new(Pack::from_files([("promptc.toml", manifest), ("prompts/main.md", "{{ customer }}")])?);
+    let build = |request| compiler.build(BuildRequest::from_json(request)?);
+
+    assert_eq!(build(json!({})).unwrap_err().message, "pass `model` or `variant`");
+    assert_eq!(build(json!({"model": "gpt-5"})).unwrap_err().help.as_deref(), Some("set it in `inputs`"));
+    let output = build(json!({"model": "gpt-5", "format": "request", "inputs": {"customer": "Noor"}}))?;
+    assert_eq!(output.notes, ["the request lacks the user's turn: give `message` or `conversation`, or append one"]);
+    Ok(())
+}

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use promptc::{Batch, BatchResponse, BuildOutput, BuildRequest, Compiler, OutputDirectory};
+use promptc::internal::{Batch, BatchResponse, OutputDirectory};
+use promptc::{BuildOutput, BuildRequest, Compiler};
 
 use super::watch::{WatchArgs, run_on_changes};
 use super::{ExitStatus, PackArgs, streams};
@@ -34,9 +35,12 @@ impl Args {
             return run_on_changes(scope);
         }
         if self.batch {
-            return run_batch(&streams::print_notes(Batch::new(&Compiler::new(pack.open_snapshot()?), self.request)?));
+            return run_batch(&streams::print_notes(Batch::new(
+                &Compiler::for_command(pack.open_snapshot()?),
+                self.request,
+            )?));
         }
-        let compiler = Compiler::new(pack.open_pack()?);
+        let compiler = Compiler::for_command(pack.open_pack()?);
         if let Some(path) = self.out_dir {
             let only_prompt = self.request.selection.target.prompt.is_some();
             let files = streams::print_notes(compiler.build_all(self.request)?);
@@ -48,11 +52,9 @@ impl Args {
             streams::print_note(format_args!("wrote {} {noun} to {}", files.len(), path.display()));
             return Ok(ExitStatus::Success);
         }
-        promptc::skip_cleanup();
-        // Process exit frees the schemas of many tools faster than `drop`.
-        match &*std::mem::ManuallyDrop::new(streams::print_notes(compiler.build(self.request)?)) {
+        match streams::print_notes(compiler.build(self.request)?) {
             BuildOutput::Text(text) => streams::print_text(text),
-            output => streams::print_json(output),
+            output => streams::print_json(&output),
         }
     }
 }

@@ -37,7 +37,6 @@ enum Format {
 
 impl Args {
     pub fn run(self, args: &PackArgs) -> Result<ExitStatus> {
-        promptc::skip_cleanup();
         let directory = args.require_directory()?;
         if self.watch.is_enabled() {
             let mut scope = WatchScope::new(&directory);
@@ -46,7 +45,7 @@ impl Args {
         }
         // A pack that does not load has findings too, in the requested format.
         let (mut findings, failure_status) =
-            match self.load_pack(&directory).and_then(|pack| Compiler::new(pack).check()) {
+            match self.load_pack(&directory).and_then(|pack| Compiler::for_command(pack).check()) {
                 Ok(findings) => (findings, ExitStatus::Findings),
                 Err(error) if self.format == Format::Text => return Err(error.into()),
                 Err(error) => (Finding::from_error(&error), ExitStatus::Error),
@@ -81,7 +80,7 @@ impl Args {
     fn load_pack(&self, directory: &Path) -> promptc::Result<Pack> {
         match (pack::is_builtin(directory), self.staged) {
             (true, _) => Pack::builtin(),
-            (false, false) => Pack::open(directory).map(pack::leak_pack),
+            (false, false) => Pack::open(directory),
             (false, true) => StoredPack::read(directory, &Revision::Index)?.load()?.ok_or_else(|| {
                 Error::new(Code::Git, format!("no pack is staged in `{}`", directory.display()))
                     .with_help("stage it with `git add`")

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use promptc::ScanOptions;
+use promptc::internal::Caller;
 
 use super::{ExitStatus, streams};
 
@@ -21,7 +22,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitStatus> {
-        let result = self.options.scan_workspace(&self.directory)?;
+        let result = self.options.scan_workspace_for(Caller::Command, &self.directory)?;
         result.notes.iter().for_each(streams::print_note);
         streams::print_json(&result.inputs)
     }

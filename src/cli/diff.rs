@@ -7,8 +7,9 @@ use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use promptc::diff::{ChangeKind, Diff, DiffOptions};
+use promptc::internal::create_thread_builder;
 use promptc::watch::GitScope;
-use promptc::{Compiler, Noted, Pack, Revision, Selection, StoredPack, create_thread_builder};
+use promptc::{Compiler, Noted, Pack, Revision, Selection, StoredPack};
 
 use super::watch::{WatchArgs, run_on_changes};
 use super::{ExitStatus, PackArgs, pack, streams};
@@ -65,9 +66,8 @@ impl Args {
             scope.add_inputs(&self.selection.inputs);
             return run_on_changes(scope);
         }
-        promptc::skip_cleanup();
         let diff = streams::print_notes(if compares_builds {
-            Compiler::new(pack.open_pack()?).diff_builds(
+            Compiler::for_command(pack.open_pack()?).diff_builds(
                 self.selection.clone(),
                 self.vs_model.as_deref(),
                 &self.vs_set,
@@ -103,7 +103,11 @@ impl Args {
         if let Some(from) = &self.from_pack {
             ensure!(pack::is_builtin(from) || from.is_dir(), "there is no directory `{}`", from.display());
             let old = if pack::is_builtin(from) { Pack::builtin() } else { Pack::open(from) };
-            return Ok(Compiler::new(args.open_pack()?).diff(old.map(Some), self.selection.clone(), self.options)?);
+            return Ok(Compiler::for_command(args.open_pack()?).diff(
+                old.map(Some),
+                self.selection.clone(),
+                self.options,
+            )?);
         }
         let directory = args.require_directory()?;
         ensure!(
@@ -115,18 +119,13 @@ impl Args {
         let new = new.unwrap_or(if self.staged { Revision::Index } else { Revision::WorkTree });
         // The old side waits mostly for git, so it starts first.
         std::thread::scope(|threads| {
-            let read_old =
-                || StoredPack::read(&directory, &old).map(|stored| stored.load().map(|it| it.map(pack::leak_pack)));
+            let read_old = || StoredPack::read(&directory, &old).map(|stored| stored.load());
             let old = create_thread_builder().spawn_scoped(threads, read_old)?;
             let new = StoredPack::read(&directory, &new)?.load()?.with_context(|| {
                 format!("git has no pack in `{}` on the new side; `git add` it", directory.display())
             })?;
             let load_old = || old.join().expect("loading a pack does not panic");
-            Ok(Compiler::new(pack::leak_pack(new)).diff_while_loading(
-                load_old,
-                self.selection.clone(),
-                self.options,
-            )?)
+            Ok(Compiler::for_command(new).diff_while_loading(load_old, self.selection.clone(), self.options)?)
         })
     }
 }

@@ -20,7 +20,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, pack: &PackArgs) -> Result<ExitStatus> {
-        let compiler = Compiler::new(pack.open_pack()?);
+        let compiler = Compiler::for_command(pack.open_pack()?);
         if self.blame {
             let lines = streams::print_notes(compiler.blame_prompt(self.selection)?);
             return if self.format == Format::Json {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use promptc::Pack;
+use promptc::internal::{list_builtin_files, list_starter_files, write_new_files};
 
 use super::{ExitStatus, streams};
 
@@ -24,8 +25,8 @@ impl Args {
             Pack::find_nearest(&self.dir) != Some(&self.dir),
             "there is already a pack in `{directory}`; nothing was written"
         );
-        let files = if self.from.is_some() { promptc::list_builtin_files() } else { promptc::list_starter_files() };
-        promptc::write_new_files(&self.dir, &files)?;
+        let files = if self.from.is_some() { list_builtin_files() } else { list_starter_files() };
+        write_new_files(&self.dir, &files)?;
         streams::print_note(format_args!(
             "created a pack in `{directory}`; there, try `promptc build --model claude-sonnet-4-5`"
         ));

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use promptc::ScanOptions;
+use promptc::internal::Caller;
 use promptc::workspace::SoulMap;
 
 use super::{ExitStatus, Format, streams};
@@ -31,7 +32,7 @@ impl Args {
     pub fn run(self) -> Result<ExitStatus> {
         let options =
             ScanOptions { soul_map: Some(self.tokens), focus: self.focus, query: self.query, skill: Vec::new() };
-        let result = options.scan_map(&self.directory)?;
+        let result = options.scan_map_for(Caller::Command, &self.directory)?;
         result.notes.iter().for_each(streams::print_note);
         let inputs = result.inputs;
         match self.format {

@@ -62,15 +62,8 @@ pub fn is_builtin(path: &Path) -> bool {
 }
 
 pub fn open_pack(path: &Path) -> Result<Pack> {
-    Ok(leak_pack(if is_builtin(path) {
-        Pack::builtin()?
-    } else {
-        Pack::from_source_lazily(DirectorySource::open(path)?)?
-    }))
-}
-
-/// Keeps `pack` until the process exits, which frees its thousands of small allocations faster than `drop`.
-pub fn leak_pack(pack: Pack) -> Pack {
-    std::mem::forget(pack.clone());
-    pack
+    if is_builtin(path) {
+        return Ok(Pack::builtin()?);
+    }
+    Ok(Pack::from_source_lazily(DirectorySource::open(path)?)?)
 }

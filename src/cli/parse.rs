@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader};
 
 use anyhow::{Context, Result};
+use promptc::internal::{open_named_file, read_named_bytes};
 use promptc::{Api, BuildRequest, Compiler, Reasoning, Reply, Selection, StreamDecoder, StreamEvent};
 
 use super::{ExitStatus, PackArgs, streams};
@@ -35,18 +36,18 @@ impl Args {
         let mut request = BuildRequest::default();
         (request.selection, request.body.api, request.body.generation.reasoning) =
             (self.selection, self.api, self.reasoning);
-        let compiler = Compiler::new(pack.open_pack()?);
+        let compiler = Compiler::for_command(pack.open_pack()?);
         if self.stream {
             return print_stream(streams::print_notes(compiler.parse_stream(request)?), &self.reply);
         }
-        let reply = streams::print_notes(compiler.parse_bytes(request, &promptc::read_named_bytes(&self.reply)?)?);
+        let reply = streams::print_notes(compiler.parse_bytes(request, &read_named_bytes(&self.reply)?)?);
         streams::print_json(&reply)?;
         Ok(get_exit_status(&reply))
     }
 }
 
 fn print_stream(mut decoder: StreamDecoder, path: &str) -> Result<ExitStatus> {
-    let mut input = BufReader::with_capacity(BUFFER_BYTES, promptc::open_named_file(path)?);
+    let mut input = BufReader::with_capacity(BUFFER_BYTES, open_named_file(path)?);
     loop {
         let chunk = input.fill_buf().context("cannot read the reply")?;
         if chunk.is_empty() {

@@ -22,7 +22,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, pack: &PackArgs) -> Result<ExitStatus> {
         let (pack, options) = (pack.open_pack()?, self.selection.target);
-        let inputs = streams::print_notes(Compiler::new(pack.clone()).resolve_inputs(self.selection.inputs)?);
+        let inputs = streams::print_notes(Compiler::for_command(pack.clone()).resolve_inputs(self.selection.inputs)?);
         let mut routes = Vec::new();
         let mut resolve_id = |id: &str, output: &mut dyn Write| {
             let route = pack.resolve(&options.make_target(id), &inputs)?;

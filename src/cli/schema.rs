@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use promptc::{FileKind, OutputDirectory};
+use promptc::FileKind;
+use promptc::internal::OutputDirectory;
 use serde_json::Value as Json;
 
 use super::{ExitStatus, streams};

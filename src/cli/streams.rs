@@ -69,7 +69,7 @@ pub fn process_lines(process: impl FnMut(&[u8], Option<&Error>, &mut dyn Write) 
 
 fn run_line_loop(mut process: impl FnMut(&[u8], Option<&Error>, &mut dyn Write) -> Result<()>) -> Result<()> {
     const MAX_SKIPPED_BYTES: u64 = 256 << 20;
-    let stdin = promptc::open_named_file("-")?;
+    let stdin = promptc::internal::open_named_file("-")?;
     let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stdin);
     let mut input = BufReader::with_capacity(BUFFER_BYTES, decoded);
     let mut output = BufWriter::with_capacity(BUFFER_BYTES, io::stdout().lock());

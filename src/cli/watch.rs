@@ -24,7 +24,7 @@ impl WatchArgs {
     }
 }
 
-/// Each run is a new process, because the commands leave their memory to process exit.
+/// Each run is a new process, so it prints and exits exactly as the command does without `--watch`.
 pub fn run_on_changes(scope: WatchScope) -> Result<ExitStatus> {
     ensure!(
         scope.files.iter().all(|file| file.as_os_str() != "-"),

@@ -1,5 +1,6 @@
 //! Errors and findings as data: a code, a message and a source span.
 
+mod caller;
 mod characters;
 mod code;
 mod fix;
@@ -12,6 +13,7 @@ use std::ops::Deref;
 
 use serde::Serialize;
 
+pub use caller::Caller;
 pub(crate) use characters::is_invisible;
 pub use code::Code;
 pub use fix::Fix;

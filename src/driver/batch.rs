@@ -7,7 +7,8 @@ use serde_json::{Map, Value as Json};
 use super::build::BUILD_KEYS;
 use super::keys::KeyStyle;
 use super::{BuildOutput, BuildRequest, Compiler, ConversationSource, Noted, ParseRequest};
-use crate::{Error, Reply, Result, read_json};
+use crate::syntax::read_json;
+use crate::{Error, Reply, Result};
 
 /// Processes the lines of `build --batch`.
 pub struct Batch {
@@ -49,7 +50,7 @@ impl Batch {
     /// Creates a batch whose lines inherit `defaults`. Its files are read, and its workspace is scanned, only now.
     pub fn new(compiler: &Compiler, defaults: BuildRequest) -> Result<Noted<Self>> {
         let BuildRequest { format, mut body, selection } = defaults;
-        body.read_files()?;
+        body.read_files(compiler.get_caller())?;
         let default_conversation = body.conversation.take();
         let groups =
             [serde_json::json!({"format": format}), serde_json::json!(body), serde_json::json!(selection.target)];

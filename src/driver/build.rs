@@ -9,7 +9,7 @@ use serde_json::{Map, Value as Json};
 
 use super::keys::{KeyStyle, RequestKeys};
 use super::{BodyOptions, Compiler, Noted, Selection};
-use crate::cleanup::dispose_value;
+use crate::diagnostic::Caller;
 use crate::{Code, Error, Pack, Prompt, Result, Target};
 
 pub(super) static BUILD_KEYS: LazyLock<RequestKeys> = LazyLock::new(RequestKeys::new::<BuildRequest>);
@@ -92,10 +92,9 @@ impl Compiler {
         if is_routed && prompt.model.line.is_empty() && &*prompt.variant == crate::pack::GENERIC {
             // The model line matters only if it could change the variant or the request body.
             let has_matchers = !self.get_pack().0.variants.matchers.is_empty();
-            let advice = if cfg!(feature = "cli") {
-                "pass --as or --provider"
-            } else {
-                "name its provider or a model to route as"
+            let advice = match self.get_caller() {
+                Caller::Command => "pass --as or --provider",
+                Caller::Library => "name its provider or a model to route as",
             };
             notes.extend((has_matchers || format == OutputFormat::Request).then(|| {
                 format!(
@@ -115,7 +114,7 @@ impl Compiler {
         let pack = self.get_pack();
         let only_prompt = options.prompt.as_deref().map(|name| pack.0.find_prompt(name)).transpose()?;
         let Noted { value: inputs, mut notes } = self.resolve_inputs(inputs)?;
-        body.read_files()?;
+        body.read_files(self.get_caller())?;
         let mut examples = pack.list_examples()?;
         examples.dedup_by(|later, first| later.variant == first.variant);
         let (mut files, mut stems) = (Vec::new(), foldhash::HashSet::default());
@@ -171,11 +170,7 @@ fn format_prompt(
         OutputFormat::Text | OutputFormat::System => BuildOutput::Text(prompt.system + "\n"),
         OutputFormat::Json => BuildOutput::Prompt(Box::new(prompt)),
         OutputFormat::Tools => BuildOutput::Json(body.encode_tools(&prompt)?),
-        OutputFormat::Request => {
-            let request = body.encode_request(&prompt, notes)?;
-            dispose_value(prompt);
-            BuildOutput::Json(request)
-        }
+        OutputFormat::Request => BuildOutput::Json(body.encode_request(&prompt, notes)?),
     })
 }
 

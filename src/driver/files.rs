@@ -3,11 +3,25 @@
 use std::io::Read;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::{Code, Error, Result, read_text};
+use crate::source::read_text;
+use crate::{Code, Error, MAX_CONVERSATION_BYTES, Result};
 
 /// Reads the text of the file at `path`. `-` is standard input.
-pub fn read_named_file(path: &str) -> Result<String> {
+pub(super) fn read_named_file(path: &str) -> Result<String> {
     read_text(get_display_name(path), open_named_file(path)?)
+}
+
+/// Reads a conversation, a response or a stream from `path`. `-` is standard input.
+pub fn read_named_bytes(path: &str) -> Result<Vec<u8>> {
+    let name = get_display_name(path);
+    let mut file = open_named_file(path)?.take(MAX_CONVERSATION_BYTES as u64 + 1);
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes).map_err(|error| Error::new(Code::Io, format!("cannot read `{name}`: {error}")))?;
+    if bytes.len() > MAX_CONVERSATION_BYTES {
+        let limit_mib = MAX_CONVERSATION_BYTES >> 20;
+        return Err(Error::from_limit(format!("`{name}` is larger than the limit of {limit_mib} MiB")));
+    }
+    Ok(bytes)
 }
 
 /// Opens the file at `path`. `-` is standard input, which a process can open once.
@@ -29,6 +43,6 @@ pub fn open_named_file(path: &str) -> Result<Box<dyn Read>> {
 }
 
 /// Returns the name of `path` in diagnostics.
-pub(crate) fn get_display_name(path: &str) -> &str {
+pub(super) fn get_display_name(path: &str) -> &str {
     if path == "-" { "standard input" } else { path }
 }

@@ -13,15 +13,16 @@ mod selection;
 #[cfg(feature = "fs")]
 mod workspace;
 
-pub use batch::*;
-pub use build::*;
-pub use files::*;
-pub use parse::*;
-pub use request::*;
-pub use selection::*;
+pub use batch::{Batch, BatchResponse};
+pub use build::{BuildOutput, BuildRequest, OutputFormat};
+pub use files::{open_named_file, read_named_bytes};
+pub use parse::ParseRequest;
+pub use request::{BodyOptions, ConversationSource};
+pub use selection::{InputOptions, Selection, TargetOptions};
 #[cfg(feature = "fs")]
-pub use workspace::*;
+pub use workspace::{ScanOptions, WorkspaceOptions};
 
+use crate::diagnostic::Caller;
 use crate::explain::{self, BlamedLine, Explanation};
 use crate::{Inputs, Pack, Prompt, Result, Route};
 
@@ -55,6 +56,16 @@ impl Compiler {
     /// Creates a compiler whose requests start from the default inputs of `pack`.
     pub fn new(pack: Pack) -> Self {
         Self { base_inputs: pack.inputs() }
+    }
+
+    /// Like [`Self::new`], but errors and notes name options as the command's flags.
+    #[doc(hidden)]
+    pub fn for_command(pack: Pack) -> Self {
+        Self { base_inputs: Inputs { caller: Caller::Command, ..pack.inputs() } }
+    }
+
+    fn get_caller(&self) -> Caller {
+        self.base_inputs.caller
     }
 
     /// Returns the pack.
@@ -100,7 +111,7 @@ impl Compiler {
         Selection { target: options, inputs }: Selection,
         operation: impl FnOnce(&Pack, &str, &crate::Target, &Inputs) -> Result<T>,
     ) -> Result<Noted<T>> {
-        let target = options.resolve_target(self.get_pack())?;
+        let target = options.resolve_target_for(self.get_caller(), self.get_pack())?;
         let Noted { value: inputs, notes } = self.resolve_inputs(inputs)?;
         Ok(Noted { value: operation(self.get_pack(), options.get_prompt_name(), &target, &inputs)?, notes })
     }

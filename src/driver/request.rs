@@ -1,7 +1,6 @@
 //! The options of `build --format request`.
 
 use std::fmt;
-use std::io::Read;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
@@ -11,10 +10,9 @@ use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::{get_display_name, open_named_file};
-use crate::{
-    Api, Code, Conversation, Error, GenerationOptions, MAX_CONVERSATION_BYTES, Prompt, RequestOptions, Result, Span,
-};
+use super::files::{get_display_name, read_named_bytes};
+use crate::diagnostic::Caller;
+use crate::{Api, Code, Conversation, Error, GenerationOptions, Prompt, RequestOptions, Result, Span};
 
 /// The contents of a request body besides the prompt.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -66,7 +64,7 @@ impl BodyOptions {
     }
 
     /// Replaces each path with the contents of its file, so that the options can be used repeatedly.
-    pub(super) fn read_files(&mut self) -> Result<()> {
+    pub(super) fn read_files(&mut self, caller: Caller) -> Result<()> {
         if let Some(Json::String(path)) = &self.messages {
             self.messages = Some(read_history_file(path)?);
         }
@@ -76,7 +74,7 @@ impl BodyOptions {
         if self.messages.as_ref().is_some_and(|messages| !messages.is_array()) {
             return Err(Error::new(
                 Code::Usage,
-                format!("{} must be a JSON list of messages", format_option!("messages")),
+                format!("{} must be a JSON list of messages", caller.format_option("messages")),
             ));
         }
         Ok(())
@@ -88,14 +86,19 @@ impl BodyOptions {
 
     /// Returns the request body for `prompt`, and appends its notes to `notes`.
     pub fn encode_request(self, prompt: &Prompt, notes: &mut Vec<String>) -> Result<Json> {
-        let request = self.run_request(|options| prompt.request(options))?;
+        let request = self.run_request_for(prompt.inputs.caller, |options| prompt.request(options))?;
         notes.extend(request.notes);
         Ok(request.body)
     }
 
+    /// Like [`Self::run_request_for`], for the packages.
+    pub(super) fn run_request<T>(self, encode: impl FnOnce(RequestOptions) -> Result<T>) -> Result<T> {
+        self.run_request_for(Caller::Library, encode)
+    }
+
     /// Reads the files that the options name, and passes the options to `encode`.
-    pub(super) fn run_request<T>(mut self, encode: impl FnOnce(RequestOptions) -> Result<T>) -> Result<T> {
-        self.read_files()?;
+    fn run_request_for<T>(mut self, caller: Caller, encode: impl FnOnce(RequestOptions) -> Result<T>) -> Result<T> {
+        self.read_files(caller)?;
         let Self { api, messages, message, conversation, stream, max_input_tokens, generation } = self;
         let history = if let Some(Json::Array(history)) = messages { history } else { Vec::new() };
         let conversation = if let Some(ConversationSource::Inline(it)) = &conversation { Some(&**it) } else { None };
@@ -103,7 +106,7 @@ impl BodyOptions {
     }
 }
 
-/// Reads a JSON file of up to [`MAX_CONVERSATION_BYTES`], which is more than other inputs may have.
+/// Reads a JSON file of up to [`crate::MAX_CONVERSATION_BYTES`], which is more than other inputs may have.
 fn read_history_file<T: for<'de> Deserialize<'de>>(path: &str) -> Result<T> {
     let (name, bytes) = (get_display_name(path), read_named_bytes(path)?);
     let (text, _, has_errors) = encoding_rs::UTF_8.decode(&bytes);
@@ -117,20 +120,6 @@ fn read_history_file<T: for<'de> Deserialize<'de>>(path: &str) -> Result<T> {
         Error::new(Code::InvalidConversation, error.to_string().replace(&location, ""))
             .with_span(Span::from_text(name, &text, offset))
     })
-}
-
-/// Reads a conversation, a response or a stream from `path`. `-` is standard input.
-pub fn read_named_bytes(path: &str) -> Result<Vec<u8>> {
-    let (name, mut bytes) = (get_display_name(path), Vec::new());
-    let mut file = open_named_file(path)?.take(MAX_CONVERSATION_BYTES as u64 + 1);
-    file.read_to_end(&mut bytes).map_err(|error| Error::new(Code::Io, format!("cannot read `{name}`: {error}")))?;
-    if bytes.len() > MAX_CONVERSATION_BYTES {
-        return Err(Error::from_limit(format!(
-            "`{name}` is larger than the limit of {} MiB",
-            MAX_CONVERSATION_BYTES >> 20
-        )));
-    }
-    Ok(bytes)
 }
 
 impl<'de> Deserialize<'de> for ConversationSource {

@@ -2,6 +2,7 @@
 
 use super::{Compiler, Noted, Selection};
 use crate::check::{Finding, check_pack};
+use crate::diagnostic::Caller;
 use crate::diff::{Diff, DiffOptions, OldPack, diff_prompts, diff_while_loading};
 use crate::{Code, Error, Pack, Result, Target};
 
@@ -26,7 +27,11 @@ impl Compiler {
     ) -> Result<Noted<Diff>> {
         if selection.target.model.is_none() && selection.target.variant.is_none() {
             if !selection.inputs.is_empty() || selection.target.prompt.is_some() {
-                let (model, noun) = (format_option!("model"), if cfg!(feature = "cli") { "flag" } else { "option" });
+                let model = self.get_caller().format_option("model");
+                let noun = match self.get_caller() {
+                    Caller::Command => "flag",
+                    Caller::Library => "option",
+                };
                 let message = format!(
                     "without {model}, diff covers every prompt and input, so it takes no {noun} that selects one"
                 );
@@ -55,7 +60,7 @@ impl Compiler {
     ) -> Result<Noted<Diff>> {
         let (pack, name) = (self.get_pack(), selection.target.get_prompt_name());
         let (target, Noted { value: inputs, notes }) =
-            (selection.target.resolve_target(pack)?, self.resolve_inputs(selection.inputs)?);
+            (selection.target.resolve_target_for(self.get_caller(), pack)?, self.resolve_inputs(selection.inputs)?);
         let mut other_inputs = inputs.clone();
         assignments.iter().try_for_each(|assignment| other_inputs.apply_assignment(assignment).map(drop))?;
         let other_target = other_model

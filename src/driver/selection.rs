@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
 use super::binding::CachedInput;
-use super::{get_display_name, read_named_file};
+use super::files::{get_display_name, read_named_file};
+use crate::diagnostic::Caller;
 use crate::{Code, Error, Inputs, Pack, Result, Target};
 
 /// Everything that determines a prompt.
@@ -105,12 +106,20 @@ impl TargetOptions {
 
     /// Returns the target. If only `variant` is set, the model is the first example of that variant.
     pub fn resolve_target(&self, pack: &Pack) -> Result<Target> {
+        self.resolve_target_for(Caller::Library, pack)
+    }
+
+    pub(super) fn resolve_target_for(&self, caller: Caller, pack: &Pack) -> Result<Target> {
         if let Some(model) = &self.model {
             return Ok(self.make_target(model));
         }
-        let message =
-            if cfg!(feature = "cli") { "name a model with `--model ID`" } else { "pass `model` or `variant`" };
-        let variant = self.variant.as_deref().ok_or_else(|| Error::new(Code::Usage, message))?;
+        let Some(variant) = &self.variant else {
+            let message = match caller {
+                Caller::Command => "name a model with `--model ID`",
+                Caller::Library => "pass `model` or `variant`",
+            };
+            return Err(Error::new(Code::Usage, message));
+        };
         let example = pack.list_examples()?.into_iter().find(|example| example.variant.eq_ignore_ascii_case(variant));
         let example = example.map_or_else(|| Target::new(variant), |example| example.target);
         Ok(Target { provider: self.provider.clone().or(example.provider), ..self.make_target(&example.model) })
@@ -143,10 +152,10 @@ impl InputOptions {
             inputs.apply_assignment(assignment)?;
         }
         for assignment in &self.set_file {
-            let option = if cfg!(feature = "cli") { "--set-file" } else { "set_file" };
-            let (name, path) = assignment
-                .split_once('=')
-                .ok_or_else(|| Error::new(Code::Usage, format!("`{option}` takes NAME=FILE, not `{assignment}`")))?;
+            let Some((name, path)) = assignment.split_once('=') else {
+                let option = inputs.caller.format_option("set_file");
+                return Err(Error::new(Code::Usage, format!("{option} takes NAME=FILE, not `{assignment}`")));
+            };
             inputs.set_text(name, &read_named_file(path)?)?;
         }
         for path in &self.mcp {

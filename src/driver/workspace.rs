@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value as Json;
 
+use crate::diagnostic::Caller;
 use crate::workspace::{Scan, ScanResult, SoulMap};
 use crate::{Inputs, Result};
 
@@ -55,7 +56,8 @@ impl WorkspaceOptions {
 
     pub(super) fn apply_to(&self, inputs: &mut Inputs, notes: &mut Vec<String>) -> Result<()> {
         if self.requests_scan() {
-            let mut result = self.scan.scan_workspace(self.workspace.as_deref().unwrap_or(Path::new(".")))?;
+            let directory = self.workspace.as_deref().unwrap_or(Path::new("."));
+            let mut result = self.scan.scan_workspace_for(inputs.caller, directory)?;
             notes.append(&mut result.notes);
             result.fill(inputs)?;
         }
@@ -83,15 +85,27 @@ impl WorkspaceOptions {
 impl ScanOptions {
     /// Computes every input that comes from the project in `directory`.
     pub fn scan_workspace(&self, directory: &Path) -> Result<ScanResult> {
-        self.run_scan(directory, |scan| scan.run())
+        self.scan_workspace_for(Caller::Library, directory)
     }
 
     /// Computes only the `soul_map` input.
     pub fn scan_map(&self, directory: &Path) -> Result<ScanResult> {
-        self.run_scan(directory, |scan| scan.run_map())
+        self.scan_map_for(Caller::Library, directory)
     }
 
-    fn run_scan(&self, directory: &Path, run: impl FnOnce(&Scan) -> Result<ScanResult>) -> Result<ScanResult> {
+    /// Like [`Self::scan_workspace`], with the notes and the progress bar of `caller`.
+    #[doc(hidden)]
+    pub fn scan_workspace_for(&self, caller: Caller, directory: &Path) -> Result<ScanResult> {
+        self.create_scan(directory, &create_progress_reporter(caller)).run_for(caller)
+    }
+
+    /// Like [`Self::scan_map`], with the progress bar of `caller`.
+    #[doc(hidden)]
+    pub fn scan_map_for(&self, caller: Caller, directory: &Path) -> Result<ScanResult> {
+        self.create_scan(directory, &create_progress_reporter(caller)).run_map()
+    }
+
+    fn create_scan<'a>(&self, directory: &Path, progress: &'a ProgressReporter) -> Scan<'a> {
         // A focus is relative to the workspace, or else to the current directory, as a shell completes it.
         let resolve_focus = |path: &PathBuf| match directory.join(path).exists() {
             true => path.clone(),
@@ -104,29 +118,34 @@ impl ScanOptions {
             query: self.query.clone(),
             ..SoulMap::default()
         });
-        let progress = &create_progress_reporter();
-        run(&Scan { directory: directory.to_owned(), skills: self.skill.clone(), soul_map, progress })
+        Scan { directory: directory.to_owned(), skills: self.skill.clone(), soul_map, progress }
+    }
+}
+
+/// Receives the number of completed source files and their total.
+type ProgressReporter = Box<dyn Fn(usize, usize) + Sync>;
+
+fn create_progress_reporter(caller: Caller) -> ProgressReporter {
+    match caller {
+        #[cfg(feature = "cli")]
+        Caller::Command => create_progress_bar(),
+        _ => Box::new(|_, _| {}),
     }
 }
 
 /// Returns a callback that draws a progress bar if standard error is a terminal. Dropping it clears the bar.
 #[cfg(feature = "cli")]
-fn create_progress_reporter() -> impl Fn(usize, usize) + Sync {
+fn create_progress_bar() -> ProgressReporter {
     const DISPLAY_DELAY: std::time::Duration = std::time::Duration::from_millis(100);
     let bar = indicatif::ProgressBar::no_length().with_finish(indicatif::ProgressFinish::AndClear);
-    move |completed_count, total_count| {
+    Box::new(move |completed_count, total_count| {
         if bar.elapsed() >= DISPLAY_DELAY {
             bar.update(|state| {
                 state.set_len(total_count as u64);
                 state.set_pos(completed_count as u64);
             });
         }
-    }
-}
-
-#[cfg(not(feature = "cli"))]
-fn create_progress_reporter() -> impl Fn(usize, usize) + Sync {
-    |_, _| {}
+    })
 }
 
 fn deserialize_directory<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<PathBuf>, D::Error> {

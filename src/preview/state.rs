@@ -71,7 +71,7 @@ impl State {
 
 impl Snapshot {
     fn load(revision: u64, directory: Option<PathBuf>) -> Arc<Self> {
-        let compiler = directory.as_ref().map_or_else(Pack::builtin, Pack::open).map(Compiler::new);
+        let compiler = directory.as_ref().map_or_else(Pack::builtin, Pack::open).map(Compiler::for_command);
         Arc::new(Self { revision, directory, compiler, review: OnceLock::new() })
     }
 

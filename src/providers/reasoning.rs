@@ -1,5 +1,6 @@
 //! Maps the requested reasoning level to a setting that the model accepts.
 
+use crate::diagnostic::Caller;
 use crate::model::{Control, Settings};
 use crate::{Api, Code, Error, Prompt, Reasoning, Result};
 
@@ -26,7 +27,7 @@ pub(super) fn choose_thinking(
 ) -> Result<Option<Thinking>> {
     let model = &prompt.model.id;
     if settings.tools_stop_reasoning == Some(true) && prompt.native.is_native() && !prompt.tools.is_empty() {
-        return disable_for_tools(model, requested, api, settings, notes).map(Some);
+        return disable_for_tools(prompt, requested, api, settings, notes).map(Some);
     }
     let Some(requested) = requested else { return Ok(None) };
     let control = settings.reasoning.unwrap_or_default();
@@ -87,14 +88,17 @@ fn clamp_budget(budget: u32, limit: u32, notes: &mut Vec<String>) -> Thinking {
 }
 
 fn disable_for_tools(
-    model: &str,
+    prompt: &Prompt,
     requested: Option<Reasoning>,
     api: Api,
     settings: &Settings,
     notes: &mut Vec<String>,
 ) -> Result<Thinking> {
-    let rule = format!("in {api}, `{model}` accepts tools only with reasoning off");
-    let help = if cfg!(feature = "cli") { "use `--api openai-responses`" } else { "set `api` to `openai-responses`" };
+    let rule = format!("in {api}, `{}` accepts tools only with reasoning off", prompt.model.id);
+    let help = match prompt.inputs.caller {
+        Caller::Command => "use `--api openai-responses`",
+        Caller::Library => "set `api` to `openai-responses`",
+    };
     if settings.levels.as_ref().is_some_and(|levels| !levels.contains(&Reasoning::Off)) {
         return Err(Error::new(Code::InvalidRequest, format!("{rule}, and it cannot be turned off")).with_help(help));
     }

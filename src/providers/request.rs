@@ -14,6 +14,7 @@ use super::options::{AcceptedOptions, OptionFilter};
 use super::output::{OutputFormat, choose_output_format};
 use super::tools::declare_tools;
 use crate::conversation::{Block, Content, Normalizer, ResultFormatter, Turn};
+use crate::diagnostic::Caller;
 use crate::model::{Settings, merge_fields};
 use crate::tool_calls::ToolResolver;
 use crate::tool_calls::schema::Lowered;
@@ -101,7 +102,7 @@ impl Prompt {
         encode: impl FnOnce(Draft) -> T,
     ) -> Result<(T, Vec<String>)> {
         let (api, settings) = self.get_settings(options.api);
-        validate_history(&options, api)?;
+        validate_history(&options, api, self.inputs.caller)?;
         let RequestOptions { history, conversation, message, generation, stream, max_input_tokens, .. } = options;
         let mut notes = Vec::new();
         let tools = declare_tools(self, api, &settings)?;
@@ -163,7 +164,9 @@ impl Prompt {
         }
         if history.is_empty() {
             insert_first_user_turn(&mut prompt_turns, &turns);
-            notes.extend(check_last_turn(&prompt_turns, &turns, &settings).filter(|_| is_complete));
+            if is_complete {
+                notes.extend(check_last_turn(&prompt_turns, &turns, &settings, self.inputs.caller));
+            }
         }
         let (model, settings) = (&*self.model.wire_id, &settings);
         let draft = Draft {
@@ -205,9 +208,10 @@ impl Prompt {
     }
 }
 
-fn validate_history(options: &RequestOptions, api: Api) -> Result<()> {
+fn validate_history(options: &RequestOptions, api: Api, caller: Caller) -> Result<()> {
     let make_error = |message: String| Error::new(Code::InvalidRequest, message);
-    let (conversation, messages) = (format_option!("conversation"), format_option!("messages"));
+    let conversation = caller.format_option("conversation");
+    let messages = caller.format_option("messages");
     if options.message.as_ref().is_some_and(|text| text.trim().is_empty()) {
         return Err(make_error("the user's message is blank, which providers reject".into()));
     } else if options.conversation.is_some() && !options.history.is_empty() {
@@ -232,7 +236,7 @@ fn insert_first_user_turn(prompt_turns: &mut Vec<Turn>, turns: &[Turn]) {
 }
 
 /// Returns a note if the last turn should be the user's, and is not.
-fn check_last_turn(prompt_turns: &[Turn], turns: &[Turn], settings: &Settings) -> Option<String> {
+fn check_last_turn(prompt_turns: &[Turn], turns: &[Turn], settings: &Settings, caller: Caller) -> Option<String> {
     match (prompt_turns.last(), turns.last()) {
         (_, Some(last)) if last.role == Role::User || settings.prefill != Some(false) => None,
         (Some(last), None) if last.role == Role::User => None,
@@ -241,7 +245,8 @@ fn check_last_turn(prompt_turns: &[Turn], turns: &[Turn], settings: &Settings) -
                 .into(),
         ),
         (_, None) => {
-            let (message, conversation) = (format_option!("message"), format_option!("conversation"));
+            let message = caller.format_option("message");
+            let conversation = caller.format_option("conversation");
             Some(format!("the request lacks the user's turn: give {message} or {conversation}, or append one"))
         }
     }

@@ -118,7 +118,7 @@ impl Scope {
             return Err(Error::new(Code::UnknownPrompt, format!("the variant `{id}` has no prompt `{prompt}`"))
                 .with_help(format!(
                     "add `prompts/{prompt}.md`, or select another with {}: {names}",
-                    format_option!("prompt")
+                    self.inputs.caller.format_option("prompt")
                 )));
         }
         Error::combine(variant.errors.iter().cloned())?;

@@ -6,7 +6,7 @@ use minijinja::Value;
 use serde_json::Value as Json;
 
 use super::Guard;
-use crate::diagnostic::SourceFile;
+use crate::diagnostic::{Caller, SourceFile};
 use crate::pack::{Data, Input, Kind, Manifest, Servers};
 use crate::source::Format;
 use crate::syntax::{Document, Map};
@@ -19,6 +19,8 @@ pub struct Inputs {
     /// By input index; `None` if unset.
     pub(crate) values: Arc<[Option<Value>]>,
     pub(crate) guard: Option<Guard>,
+    /// Determines how the errors and notes of a build name options.
+    pub(crate) caller: Caller,
 }
 
 impl std::fmt::Debug for Inputs {
@@ -30,7 +32,12 @@ impl std::fmt::Debug for Inputs {
 impl Pack {
     /// Returns the default inputs of this pack.
     pub fn inputs(&self) -> Inputs {
-        Inputs { pack: self.clone(), values: self.0.manifest.inputs.iter().map(|_| None).collect(), guard: None }
+        Inputs {
+            pack: self.clone(),
+            values: self.0.manifest.inputs.iter().map(|_| None).collect(),
+            guard: None,
+            caller: Caller::Library,
+        }
     }
 }
 
@@ -60,8 +67,13 @@ impl Inputs {
             None if self.get_manifest().inputs[self.get_manifest().find_input(assignment)?].kind == Kind::Bool => {
                 self.set(assignment, true)
             }
-            None => Err(Error::new(Code::InvalidInput, format!("the input `{assignment}` is not boolean"))
-                .with_help(format!("write `{}{assignment}=VALUE`", if cfg!(feature = "cli") { "--set " } else { "" }))),
+            None => {
+                let help = match self.caller {
+                    Caller::Command => format!("write `--set {assignment}=VALUE`"),
+                    Caller::Library => format!("write `{assignment}=VALUE`"),
+                };
+                Err(Error::new(Code::InvalidInput, format!("the input `{assignment}` is not boolean")).with_help(help))
+            }
         }
     }
 
@@ -99,12 +111,17 @@ impl Inputs {
     pub fn merge_over(&self, lower: &Self) -> Self {
         let lower = if Arc::ptr_eq(&self.pack.0, &lower.pack.0) { lower } else { &lower.copy_to_pack(&self.pack) };
         let values = self.values.iter().zip(lower.values.iter()).map(|(own, lower)| own.clone().or(lower.clone()));
-        Self { pack: self.pack.clone(), values: values.collect(), guard: self.guard.clone().or(lower.guard.clone()) }
+        Self {
+            pack: self.pack.clone(),
+            values: values.collect(),
+            guard: self.guard.clone().or(lower.guard.clone()),
+            caller: self.caller,
+        }
     }
 
     /// Copies these inputs to `pack`, omitting those that it does not declare or accept.
     pub fn copy_to_pack(&self, pack: &Pack) -> Self {
-        let mut copy = Self { guard: self.guard.clone(), ..pack.inputs() };
+        let mut copy = Self { guard: self.guard.clone(), caller: self.caller, ..pack.inputs() };
         for (input, value) in self.get_manifest().inputs.iter().zip(self.values.iter()) {
             if let Some(value) = value.as_ref().and_then(|value| serde_json::to_value(value).ok()) {
                 let _ = copy.set(&input.name, value);
@@ -127,9 +144,9 @@ impl Inputs {
         self.values[index].as_ref().or(default_value.as_ref()).ok_or_else(|| {
             Error::new(Code::InvalidInput, format!("the input `{name}` has no default, and was not set"))
                 .with_span(name.get_span())
-                .with_help(match cfg!(feature = "cli") {
-                    true => format!("set it with `--set {name}=VALUE` or `--context`"),
-                    false => "set it in `inputs`".to_owned(),
+                .with_help(match self.caller {
+                    Caller::Command => format!("set it with `--set {name}=VALUE` or `--context`"),
+                    Caller::Library => "set it in `inputs`".to_owned(),
                 })
         })
     }

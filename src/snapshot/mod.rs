@@ -7,8 +7,8 @@ use foldhash::HashSet;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use crate::source::sanitize_file_name;
-use crate::{Example, GenerationOptions, OutputDirectory, Pack, Prompt, Result};
+use crate::source::{OutputDirectory, sanitize_file_name};
+use crate::{Example, GenerationOptions, Pack, Prompt, Result};
 
 const DIRECTORY_NAME: &str = "snapshots";
 

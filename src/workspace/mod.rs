@@ -36,6 +36,7 @@ use serde_json::{Map, Value as Json, json};
 pub use self::map::SoulMap;
 use self::root::Root;
 use self::walk::Listing;
+use crate::diagnostic::Caller;
 use crate::render::Guard;
 use crate::{Inputs, Result};
 
@@ -70,9 +71,14 @@ impl Scan<'_> {
 
     /// Computes every input that comes from a project.
     pub fn run(&self) -> Result<ScanResult> {
+        self.run_for(Caller::Library)
+    }
+
+    /// Like [`Self::run`], with notes that name options as `caller` does.
+    pub(crate) fn run_for(&self, caller: Caller) -> Result<ScanResult> {
         self.run_with(self.soul_map.as_ref(), |root, listing, focus_paths| {
             let shell = ["SHELL", "COMSPEC"].into_iter().find_map(|name| env::var(name).ok());
-            let (instructions, conditional_instructions) = rules::scan_rules(root, listing, focus_paths)?;
+            let (instructions, conditional_instructions) = rules::scan_rules(root, listing, focus_paths, caller)?;
             Ok(vec![
                 ("cwd", json!(root.path.to_string_lossy())),
                 ("os", json!(env::consts::OS)),
@@ -80,7 +86,7 @@ impl Scan<'_> {
                 ("toolchain", json!(toolchain::describe_toolchain(root)?)),
                 ("instructions", json!(instructions)),
                 ("conditional_instructions", json!(conditional_instructions)),
-                ("skills", json!(skills::scan_skills(root, listing, &self.skills)?)),
+                ("skills", json!(skills::scan_skills(root, listing, &self.skills, caller)?)),
                 ("git", git::read_status(root).map_or(json!({}), |status| json!(status))),
                 ("memory", json!(memory::scan_memory(root)?)),
                 // Last, because reading a file can load further ignore files.

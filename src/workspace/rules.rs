@@ -13,6 +13,7 @@ use super::patterns::rebase_glob;
 use super::root::Root;
 use super::walk::Listing;
 use crate::Result;
+use crate::diagnostic::Caller;
 use crate::forbidden::{compile_patterns, strip_backup_suffix};
 
 const MAX_TOTAL_BYTES: usize = 4 << 20;
@@ -52,13 +53,19 @@ struct RuleLoader<'a> {
     root: &'a Root,
     focus_paths: &'a [String],
     listing: &'a Listing,
+    caller: Caller,
     rules: Vec<Rule>,
     total_bytes: usize,
 }
 
 /// Returns the rules that apply now, and the conditional rules. `listing` contains the files under `focus_paths`.
-pub(super) fn scan_rules(root: &Root, listing: &Listing, focus_paths: &[String]) -> Result<(Vec<Rule>, Vec<Rule>)> {
-    let mut loader = RuleLoader { root, focus_paths, listing, rules: Vec::new(), total_bytes: 0 };
+pub(super) fn scan_rules(
+    root: &Root,
+    listing: &Listing,
+    focus_paths: &[String],
+    caller: Caller,
+) -> Result<(Vec<Rule>, Vec<Rule>)> {
+    let mut loader = RuleLoader { root, focus_paths, listing, caller, rules: Vec::new(), total_bytes: 0 };
     for directory in root.list_ancestors().iter().chain(&listing.agent_directories) {
         for convention in CONVENTIONS.rules.iter().filter(|it| it.nested || !is_subdirectory(directory)) {
             let paths: Vec<String> = convention.paths.iter().flat_map(|it| root.find_files(directory, it)).collect();
@@ -92,8 +99,10 @@ impl RuleLoader<'_> {
             Activation::Globs(globs) => (globs, true),
             Activation::OnRequest => (Vec::new(), true),
             Activation::Manual => {
-                let reason =
-                    format!("it is a manual or disabled rule; {} with its path includes it", format_option!("focus"));
+                let reason = format!(
+                    "it is a manual or disabled rule; {} with its path includes it",
+                    self.caller.format_option("focus")
+                );
                 root.notes.record_skip(path, &reason);
                 return Ok(());
             }

@@ -10,7 +10,7 @@ use super::files::{get_file_name, get_parent, trim_blank_lines};
 use super::front_matter::{FrontMatter, extract_title};
 use super::root::Root;
 use super::walk::Listing;
-use crate::diagnostic::format_suggestion;
+use crate::diagnostic::{Caller, format_suggestion};
 use crate::{Code, Error, Result};
 
 const MAX_TITLE_LENGTH: usize = 200;
@@ -32,7 +32,12 @@ struct SkillFile {
 }
 
 /// Returns the skills sorted by name. Only those in `requested_names` have a `text`.
-pub(super) fn scan_skills(root: &Root, listing: &Listing, requested_names: &[String]) -> Result<Vec<Skill>> {
+pub(super) fn scan_skills(
+    root: &Root,
+    listing: &Listing,
+    requested_names: &[String],
+    caller: Caller,
+) -> Result<Vec<Skill>> {
     let directories = listing.agent_directories.iter().cloned().chain(root.list_ancestors());
     let find_paths = |directory: String| CONVENTIONS.skills.iter().flat_map(move |it| root.find_files(&directory, it));
     let paths: Vec<String> = directories.flat_map(find_paths).collect();
@@ -60,7 +65,8 @@ pub(super) fn scan_skills(root: &Root, listing: &Listing, requested_names: &[Str
     let mut skills = Vec::new();
     for SkillFile { skill, is_user_only, .. } in files.into_values() {
         if is_user_only && skill.text.is_none() {
-            let reason = format!("model invocation is disabled; {} with its name loads it", format_option!("skill"));
+            let reason =
+                format!("model invocation is disabled; {} with its name loads it", caller.format_option("skill"));
             root.notes.record_skip(&skill.path, &reason);
         } else {
             skills.push(skill);

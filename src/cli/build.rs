@@ -42,12 +42,15 @@ impl Args {
         }
         let compiler = Compiler::for_command(pack.open_pack()?);
         if let Some(path) = self.out_dir {
-            let only_prompt = self.request.selection.target.prompt.is_some();
+            let has_prompt_filter = self.request.selection.target.prompt.is_some();
             let files = streams::print_notes(compiler.build_all(self.request)?);
             let mut directory = OutputDirectory::open(&path)?;
             directory.write_files(&files)?;
-            let removed = if only_prompt { Vec::new() } else { directory.remove_obsolete_files(&files)? };
-            removed.iter().for_each(|name| streams::print_note(format_args!("removed {}", path.join(name).display())));
+            if !has_prompt_filter {
+                for name in directory.remove_obsolete_files(&files)? {
+                    streams::print_note(format_args!("removed {}", path.join(name).display()));
+                }
+            }
             let noun = if files.len() == 1 { "file" } else { "files" };
             streams::print_note(format_args!("wrote {} {noun} to {}", files.len(), path.display()));
             return Ok(ExitStatus::Success);
@@ -62,7 +65,10 @@ impl Args {
 fn run_batch(batch: &Batch) -> Result<ExitStatus> {
     let mut buffer = Vec::new();
     streams::process_lines(|line, error, output| {
-        let response = error.map_or_else(|| batch.process_line(line), |error| BatchResponse::from_error(line, error));
+        let response = match error {
+            Some(error) => BatchResponse::from_error(line, error),
+            None => batch.process_line(line),
+        };
         buffer.clear();
         serde_json::to_writer(&mut buffer, &response)?;
         buffer.push(b'\n');

@@ -51,22 +51,21 @@ impl Args {
                 Err(error) => (Finding::from_error(&error), ExitStatus::Error),
             };
         if let Some(path) = args.get_flag() {
-            let flags = findings.iter_mut().filter_map(|finding| finding.flags.as_mut());
-            flags.for_each(|flags| flags.extend(["--pack".to_owned(), path.display().to_string()]));
+            for flags in findings.iter_mut().filter_map(|finding| finding.flags.as_mut()) {
+                flags.extend(["--pack".to_owned(), path.display().to_string()]);
+            }
         }
         match self.format {
             Format::Text => {
                 let use_color = AutoStream::choice(&io::stdout()) != ColorChoice::Never;
-                streams::print_text(String::from_iter(
-                    findings.iter().map(|finding| finding.to_text(use_color) + "\n\n"),
-                ))?
+                let text: String = findings.iter().map(|finding| finding.to_text(use_color) + "\n\n").collect();
+                streams::print_text(text)?
             }
             Format::Json => streams::print_json(&findings)?,
             Format::Github => {
                 let prefix = get_repository_prefix(&directory).unwrap_or_default();
-                streams::print_text(String::from_iter(
-                    findings.iter().map(|finding| finding.to_github(&prefix) + "\n"),
-                ))?
+                let text: String = findings.iter().map(|finding| finding.to_github(&prefix) + "\n").collect();
+                streams::print_text(text)?
             }
         };
         streams::print_note(match findings.len() {
@@ -91,8 +90,8 @@ impl Args {
 
 /// Returns the path to `directory` with a final `/`, from the repository's root or else from the current directory.
 fn get_repository_prefix(directory: &Path) -> Option<String> {
-    let (directory, current) =
-        (dunce::canonicalize(directory).ok()?, dunce::canonicalize(env::current_dir().ok()?).ok()?);
+    let directory = dunce::canonicalize(directory).ok()?;
+    let current = dunce::canonicalize(env::current_dir().ok()?).ok()?;
     let root = directory.ancestors().find(|ancestor| ancestor.join(".git").exists()).unwrap_or(&current);
     Some(directory.strip_prefix(root).ok()?.iter().map(|name| format!("{}/", name.display())).collect())
 }

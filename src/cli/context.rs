@@ -23,7 +23,9 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<ExitStatus> {
         let result = self.options.scan_workspace_for(Caller::Command, &self.directory)?;
-        result.notes.iter().for_each(streams::print_note);
+        for note in &result.notes {
+            streams::print_note(note);
+        }
         streams::print_json(&result.inputs)
     }
 }

@@ -29,48 +29,72 @@ enum Kind {
     Providers,
 }
 
+impl Kind {
+    /// Returns the key of these items in the JSON of the catalog.
+    fn get_key(self) -> &'static str {
+        match self {
+            Self::Prompts => "prompts",
+            Self::Variants => "variants",
+            Self::Components => "components",
+            Self::Tools => "tools",
+            Self::Inputs => "inputs",
+            Self::Presets => "presets",
+            Self::Providers => "providers",
+        }
+    }
+
+    fn list_columns(self) -> &'static [&'static str] {
+        match self {
+            Self::Prompts => &["name", "source", "description"],
+            Self::Variants => &["id", "priority", "tags", "description"],
+            Self::Components => &["id", "source", "description"],
+            Self::Tools => &["id", "name", "when"],
+            Self::Inputs => &["name", "type", "default", "description", "choices"],
+            Self::Presets => &["name", "inputs"],
+            Self::Providers => &["id", "api", "native_tools", "local", "gateway"],
+        }
+    }
+}
+
 impl Args {
     pub fn run(self, pack: &PackArgs) -> Result<ExitStatus> {
         let mut catalog = pack.open_pack()?.get_catalog()?;
         catalog.variants.retain(|variant| self.tag.iter().all(|tag| variant.tags.contains(tag)));
         let catalog = serde_json::to_value(catalog)?;
-        let tables = [
-            (Kind::Prompts, "prompts", &["name", "source", "description"][..]),
-            (Kind::Variants, "variants", &["id", "priority", "tags", "description"]),
-            (Kind::Components, "components", &["id", "source", "description"]),
-            (Kind::Tools, "tools", &["id", "name", "when"]),
-            (Kind::Inputs, "inputs", &["name", "type", "default", "description", "choices"]),
-            (Kind::Presets, "presets", &["name", "inputs"]),
-            (Kind::Providers, "providers", &["id", "api", "native_tools", "local", "gateway"]),
-        ];
-        let selected = self.kind.or((!self.tag.is_empty()).then_some(Kind::Variants));
-        match (self.format, tables.iter().find(|(kind, ..)| Some(*kind) == selected)) {
-            (Format::Json, Some((_, key, _))) => streams::print_json(&catalog[key]),
+        let kind = if self.kind.is_none() && !self.tag.is_empty() { Some(Kind::Variants) } else { self.kind };
+        match (self.format, kind) {
+            (Format::Json, Some(kind)) => streams::print_json(&catalog[kind.get_key()]),
             (Format::Json, None) => streams::print_json(&catalog),
-            (Format::Text, Some((_, key, columns))) => streams::print_text(format_table(&catalog[key], columns, "")),
+            (Format::Text, Some(kind)) => streams::print_text(format_table(&catalog, kind, "")),
             (Format::Text, None) => {
-                let sections =
-                    tables.map(|(_, key, columns)| format!("{key}:\n{}", format_table(&catalog[key], columns, "  ")));
+                let mut sections = Vec::new();
+                for &kind in Kind::value_variants() {
+                    sections.push(format!("{}:\n{}", kind.get_key(), format_table(&catalog, kind, "  ")));
+                }
                 streams::print_text(sections.join("\n"))
             }
         }
     }
 }
 
-fn format_table(rows: &Json, columns: &[&str], indent: &str) -> String {
-    let rows: Vec<Vec<String>> = rows
-        .as_array()
-        .into_iter()
-        .flatten()
-        .map(|row| columns.iter().map(|key| format_cell(key, &row[key])).collect())
-        .collect();
-    let get_width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(40);
-    let widths: Vec<usize> = (0..columns.len()).map(get_width).collect();
-    let format_line = |row: &Vec<String>| {
+fn format_table(catalog: &Json, kind: Kind, indent: &str) -> String {
+    const MAX_COLUMN_WIDTH: usize = 40;
+    let columns = kind.list_columns();
+    let mut rows = Vec::new();
+    let mut widths = vec![0; columns.len()];
+    for item in catalog[kind.get_key()].as_array().into_iter().flatten() {
+        let row: Vec<String> = columns.iter().map(|key| format_cell(key, &item[key])).collect();
+        for (width, cell) in widths.iter_mut().zip(&row) {
+            *width = cell.chars().count().clamp(*width, MAX_COLUMN_WIDTH);
+        }
+        rows.push(row);
+    }
+    let mut table = String::new();
+    for row in rows {
         let cells: String = row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
-        format!("{indent}{}\n", cells.trim_end())
-    };
-    rows.iter().map(format_line).collect()
+        table += &format!("{indent}{}\n", cells.trim_end());
+    }
+    table
 }
 
 fn format_cell(key: &str, value: &Json) -> String {

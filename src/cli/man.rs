@@ -15,7 +15,8 @@ pub fn print_page(command: &Command) -> Result<ExitStatus> {
     root.render_synopsis_section(&mut page)?;
     root.render_options_section(&mut page)?;
     for subcommand in command.get_subcommands().filter(|subcommand| subcommand.get_name() != "help") {
-        let (manual, mut sections) = (Man::new(subcommand.clone()), Vec::new());
+        let manual = Man::new(subcommand.clone());
+        let mut sections = Vec::new();
         manual.render_synopsis_section(&mut sections)?;
         manual.render_description_section(&mut sections)?;
         manual.render_options_section(&mut sections)?;

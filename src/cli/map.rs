@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use promptc::ScanOptions;
 use promptc::internal::Caller;
 use promptc::workspace::SoulMap;
@@ -33,10 +33,15 @@ impl Args {
         let options =
             ScanOptions { soul_map: Some(self.tokens), focus: self.focus, query: self.query, skill: Vec::new() };
         let result = options.scan_map_for(Caller::Command, &self.directory)?;
-        result.notes.iter().for_each(streams::print_note);
+        for note in &result.notes {
+            streams::print_note(note);
+        }
         let inputs = result.inputs;
         match self.format {
-            Format::Text => streams::print_text(format!("{}\n", inputs["soul_map"].as_str().unwrap_or_default())),
+            Format::Text => {
+                let map = inputs["soul_map"].as_str().context("the scan returned no `soul_map` text")?;
+                streams::print_text(format!("{map}\n"))
+            }
             Format::Json => streams::print_json(&inputs),
         }
     }

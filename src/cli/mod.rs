@@ -112,7 +112,8 @@ fn parse_arguments() -> Cli {
 /// Builds the deferred arguments. They replace the summary of a subcommand with the doc comment of a flattened struct,
 /// so the summaries are restored.
 fn build_full_command() -> clap::Command {
-    let (original, mut command) = (Cli::command(), Cli::command());
+    let original = Cli::command();
+    let mut command = Cli::command();
     command.build();
     command.mut_subcommands(|subcommand| {
         match original.find_subcommand(subcommand.get_name()).and_then(clap::Command::get_about) {

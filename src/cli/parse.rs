@@ -34,8 +34,9 @@ pub struct Args {
 impl Args {
     pub fn run(self, pack: &PackArgs) -> Result<ExitStatus> {
         let mut request = BuildRequest::default();
-        (request.selection, request.body.api, request.body.generation.reasoning) =
-            (self.selection, self.api, self.reasoning);
+        request.selection = self.selection;
+        request.body.api = self.api;
+        request.body.generation.reasoning = self.reasoning;
         let compiler = Compiler::for_command(pack.open_pack()?);
         if self.stream {
             return print_stream(streams::print_notes(compiler.parse_stream(request)?), &self.reply);

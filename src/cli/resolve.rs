@@ -21,7 +21,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, pack: &PackArgs) -> Result<ExitStatus> {
-        let (pack, options) = (pack.open_pack()?, self.selection.target);
+        let pack = pack.open_pack()?;
+        let options = self.selection.target;
         let inputs = streams::print_notes(Compiler::for_command(pack.clone()).resolve_inputs(self.selection.inputs)?);
         let mut routes = Vec::new();
         let mut resolve_id = |id: &str, output: &mut dyn Write| {
@@ -39,7 +40,9 @@ impl Args {
             })?;
         } else {
             let mut text = Vec::new();
-            options.model.iter().chain(&self.ids).try_for_each(|id| resolve_id(id, &mut text))?;
+            for id in options.model.iter().chain(&self.ids) {
+                resolve_id(id, &mut text)?;
+            }
             streams::print_text(text)?;
         }
         if self.format == Format::Json { streams::print_json(&routes) } else { Ok(ExitStatus::Success) }

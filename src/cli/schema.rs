@@ -24,9 +24,12 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<ExitStatus> {
         match (self.out_dir, self.kind) {
-            (Some(directory), only) => {
-                let kinds = FileKind::ALL.into_iter().filter(|kind| only.is_none_or(|only| only == *kind));
-                OutputDirectory::open(directory)?.write_files(&Vec::from_iter(kinds.map(FileKind::get_schema_file)))?;
+            (Some(directory), kind) => {
+                let files = match kind {
+                    Some(kind) => vec![kind.get_schema_file()],
+                    None => FileKind::ALL.map(FileKind::get_schema_file).into(),
+                };
+                OutputDirectory::open(directory)?.write_files(&files)?;
                 Ok(ExitStatus::Success)
             }
             (None, Some(kind)) => streams::print_json(&kind.get_schema()),

@@ -40,15 +40,19 @@ pub fn print_note(text: impl Display) {
 
 /// Prints the notes of `result`, and returns its value.
 pub fn print_notes<T>(result: Noted<T>) -> T {
-    result.notes.iter().for_each(print_note);
+    for note in result.notes {
+        print_note(note);
+    }
     result.value
 }
 
 pub fn print_error(error: &anyhow::Error) {
     match error.downcast_ref::<Error>() {
-        Some(error) => error.get_diagnostics().iter().for_each(|diagnostic| {
-            let _ = writeln!(anstream::stderr(), "{}", diagnostic.to_text(true));
-        }),
+        Some(error) => {
+            for diagnostic in error.get_diagnostics() {
+                let _ = writeln!(anstream::stderr(), "{}", diagnostic.to_text(true));
+            }
+        }
         None => print_labeled(AnsiColor::Red, "error", format_args!("{error:#}")),
     }
 }
@@ -63,8 +67,10 @@ fn print_labeled(color: AnsiColor, label: &str, text: impl Display) {
 /// size limit. Output is flushed before each blocking read. A closed pipe ends the loop.
 pub fn process_lines(process: impl FnMut(&[u8], Option<&Error>, &mut dyn Write) -> Result<()>) -> Result<()> {
     let is_closed_pipe = |error: &io::Error| error.kind() == ErrorKind::BrokenPipe;
-    run_line_loop(process)
-        .or_else(|error| if error.downcast_ref().is_some_and(is_closed_pipe) { Ok(()) } else { Err(error) })
+    match run_line_loop(process) {
+        Err(error) if error.downcast_ref().is_some_and(is_closed_pipe) => Ok(()),
+        result => result,
+    }
 }
 
 fn run_line_loop(mut process: impl FnMut(&[u8], Option<&Error>, &mut dyn Write) -> Result<()>) -> Result<()> {

@@ -61,8 +61,8 @@ impl Declarations {
     fn define_type(&mut self, name_index: usize, description: &str, mut body: ValueType, indices: &[usize]) {
         resolve_references(&mut body, indices);
         self.extract_records(&self.names[name_index].clone(), &mut body);
-        let (description, is_input) = (description.trim().to_owned(), self.is_input);
-        self.items.push(Declaration { name_index, description, base: None, body, is_input });
+        let description = description.trim().to_owned();
+        self.items.push(Declaration { name_index, description, base: None, body, is_input: self.is_input });
     }
 
     /// Replaces each record below the root of `value_type` with a reference to a new declaration.
@@ -83,7 +83,8 @@ impl Declarations {
             stem.insert_str(0, "Type");
         }
         let mut candidates = std::iter::once(stem.clone()).chain((2..).map(|number| format!("{stem}{number}")));
-        let is_free = |name: &String| !self.names.contains(name) && RESERVED_NAMES.split(' ').all(|it| it != name);
+        let is_free =
+            |name: &String| !self.names.contains(name) && RESERVED_NAMES.split(' ').all(|reserved| reserved != name);
         self.names.insert_full(candidates.find(is_free).expect("the candidates are unbounded")).0
     }
 }
@@ -91,7 +92,11 @@ impl Declarations {
 fn resolve_references(value_type: &mut ValueType, indices: &[usize]) {
     match value_type {
         ValueType::Reference(index) => *index = indices.get(*index).copied().unwrap_or(*index),
-        _ => list_children(value_type).into_iter().for_each(|(_, child)| resolve_references(child, indices)),
+        _ => {
+            for (_, child) in list_children(value_type) {
+                resolve_references(child, indices);
+            }
+        }
     }
 }
 

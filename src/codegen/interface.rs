@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value as Json, json};
 
 use super::declarations::Declarations;
@@ -34,15 +34,15 @@ impl Interface {
         let (code, file_errors) = pack.0.list_code();
         let merge_errors = variants.iter().flat_map(|variant| variant.errors.iter().cloned());
         let syntax_errors = code.iter().filter_map(|code| code.compile(&pack.0).err());
-        Error::combine(indexmap::IndexSet::<Error>::from_iter(
-            file_errors.into_iter().chain(merge_errors).chain(syntax_errors),
-        ))?;
+        let errors: IndexSet<Error> = file_errors.into_iter().chain(merge_errors).chain(syntax_errors).collect();
+        Error::combine(errors)?;
 
         let mut declarations = Declarations::default();
-        let (mcp_call, calls) = (declare_mcp_call(&mut declarations), declare_calls(&mut declarations, &variants)?);
+        let mcp_call = declare_mcp_call(&mut declarations);
+        let calls = declare_calls(&mut declarations, &variants)?;
         declarations.is_input = true;
         let (optional, undefaulted): (Vec<_>, Vec<_>) =
-            pack.0.manifest.inputs.iter().partition(|it| it.default.is_some());
+            pack.0.manifest.inputs.iter().partition(|input| input.default.is_some());
         let optional = ValueType::Record(optional.into_iter().map(|input| convert_input(input, false)).collect());
         let base = declarations.declare_type("optional inputs", "The inputs that have a default.", optional);
 
@@ -65,13 +65,7 @@ impl Interface {
             let call = ValueType::from_alternatives(all_calls.map(ValueType::Reference));
             let call = declarations.declare_type(&format!("{name} tool call"), "", call);
 
-            let schemas = indexmap::IndexSet::<Json>::from_iter(
-                group.iter().filter_map(|it| Some(it.output.as_ref()?.to_json())),
-            );
-            let schemas =
-                Result::<Vec<_>>::from_iter(schemas.iter().map(|schema| SchemaType::from_json(schema, false)))?;
-            let output =
-                (!schemas.is_empty()).then(|| declarations.declare_schemas(&format!("{name} output"), "", schemas));
+            let output = declare_output(&mut declarations, name, group)?;
             prompts.push(PromptInterface { name: name.clone(), has_required_inputs, inputs, call, output });
         }
         Ok(Self { declarations, prompts })
@@ -99,13 +93,34 @@ fn declare_mcp_call(declarations: &mut Declarations) -> usize {
     declarations.declare_type("mcp call", "A call of an MCP server's tool.", ValueType::Record(fields))
 }
 
+/// Declares the union of the `output` schemas of `variants`, if any has one.
+fn declare_output(
+    declarations: &mut Declarations,
+    prompt_name: &str,
+    variants: &[&ResolvedPrompt],
+) -> Result<Option<usize>> {
+    let mut seen = IndexSet::new();
+    let mut schemas = Vec::new();
+    for output in variants.iter().filter_map(|variant| variant.output.as_ref()) {
+        let schema = output.to_json();
+        if seen.insert(schema.clone()) {
+            schemas.push(SchemaType::from_json(&schema, false)?);
+        }
+    }
+    if schemas.is_empty() {
+        return Ok(None);
+    }
+    Ok(Some(declarations.declare_schemas(&format!("{prompt_name} output"), "", schemas)))
+}
+
 /// Declares the arguments and the call of each tool. Returns the type of a call by wire name.
 fn declare_calls(declarations: &mut Declarations, variants: &[&ResolvedPrompt]) -> Result<IndexMap<Arc<str>, usize>> {
     let mut tools = IndexMap::<&Arc<str>, IndexMap<Json, &ResolvedTool>>::new();
     for form in variants.iter().flat_map(|variant| &variant.tools) {
         tools.entry(&form.name).or_default().entry(create_form_schema(form)).or_insert(form);
     }
-    let declare_call = |(name, forms): (&Arc<str>, IndexMap<Json, &ResolvedTool>)| {
+    let mut calls = IndexMap::new();
+    for (name, forms) in tools {
         let mut schemas = Vec::<SchemaType>::new();
         for schema in forms.keys() {
             let schema =
@@ -117,16 +132,22 @@ fn declare_calls(declarations: &mut Declarations, variants: &[&ResolvedPrompt]) 
         let description = forms[0].description.as_deref().unwrap_or_default();
         let arguments = declarations.declare_schemas(&format!("{name} arguments"), description, schemas);
         let fields = create_call_fields(ValueType::Literal((**name).into()), "null", ValueType::Reference(arguments));
-        Ok((name.clone(), declarations.declare_type(&format!("{name} call"), "", ValueType::Record(fields))))
-    };
-    tools.into_iter().map(declare_call).collect()
+        calls.insert(name.clone(), declarations.declare_type(&format!("{name} call"), "", ValueType::Record(fields)));
+    }
+    Ok(calls)
 }
 
 /// Returns a schema that accepts the arguments of `form` whichever of its parameters are enabled.
 fn create_form_schema(form: &ResolvedTool) -> Json {
+    if let Some(schema) = &form.schema {
+        return schema.to_json();
+    }
     let mut alternatives = IndexMap::<&str, Vec<_>>::new();
-    form.parameters.iter().for_each(|parameter| alternatives.entry(&parameter.name).or_default().push(parameter));
-    let (mut properties, mut required) = (serde_json::Map::new(), Vec::new());
+    for parameter in form.parameters.iter() {
+        alternatives.entry(&parameter.name).or_default().push(parameter);
+    }
+    let mut properties = serde_json::Map::new();
+    let mut required = Vec::new();
     for (name, parameters) in alternatives {
         let schemas = parameters.iter().map(|parameter| {
             let schema = parameter.build_schema(|data| Ok(data.to_json()));
@@ -134,11 +155,13 @@ fn create_form_schema(form: &ResolvedTool) -> Json {
         });
         let description = parameters[0].instruction.as_deref();
         properties.insert(name.to_owned(), json!({"anyOf": Json::from_iter(schemas), "description": description}));
-        if parameters.iter().all(|it| it.required) && parameters.iter().any(|it| it.when.is_none()) {
+        if parameters.iter().all(|parameter| parameter.required)
+            && parameters.iter().any(|parameter| parameter.when.is_none())
+        {
             required.push(name);
         }
     }
-    form.schema.as_ref().map_or_else(|| json!({"properties": properties, "required": required}), |it| it.to_json())
+    json!({"properties": properties, "required": required})
 }
 
 fn convert_input(input: &Input, is_required: bool) -> Field {

@@ -41,7 +41,9 @@ pub(super) fn format_module(Interface { declarations, prompts }: &Interface) -> 
     if let [only] = &mut signatures[..] {
         *only = only.replacen('\n', ignore, 1);
     } else {
-        signatures.iter_mut().for_each(|signature| signature.insert_str(0, "        @overload\n"));
+        for signature in &mut signatures {
+            signature.insert_str(0, "        @overload\n");
+        }
         signatures[0] = signatures[0].replacen('\n', ignore, 1);
         signatures.push("        def build(self, model: Any = None, **options: Any) -> Any: ...\n".to_owned());
     }
@@ -80,7 +82,8 @@ fn is_attribute_name(name: &str) -> bool {
 
 impl Formatter<'_> {
     fn format_declaration(&self, Declaration { name_index, description, base, body, .. }: &Declaration) -> String {
-        let (name, docstring) = (self.declarations.get_name(*name_index), format_docstring(description));
+        let name = self.declarations.get_name(*name_index);
+        let docstring = format_docstring(description);
         let ValueType::Record(fields) = body else {
             return format!("{name}: TypeAlias = {}\n{}", self.format_type(body), docstring.trim_start());
         };
@@ -131,7 +134,8 @@ impl Formatter<'_> {
     }
 
     fn format_union(&self, members: &[ValueType]) -> String {
-        let (mut literals, mut others) = (Vec::new(), Vec::new());
+        let mut literals = Vec::new();
+        let mut others = Vec::new();
         for member in members {
             match member {
                 ValueType::Literal(Json::Bool(value)) => {
@@ -144,11 +148,16 @@ impl Formatter<'_> {
             }
         }
         others.dedup();
-        others.splice(..0, (!literals.is_empty()).then(|| format!("Literal[{}]", literals.join(", "))));
-        match others.iter().any(|text| text.starts_with('"')) {
-            _ if others.is_empty() => "Never".to_owned(),
-            true => format!("Union[{}]", others.join(", ")),
-            false => others.join(" | "),
+        if !literals.is_empty() {
+            others.insert(0, format!("Literal[{}]", literals.join(", ")));
+        }
+        if others.is_empty() {
+            "Never".to_owned()
+        } else if others.iter().any(|text| text.starts_with('"')) {
+            // A quoted name does not support `|`.
+            format!("Union[{}]", others.join(", "))
+        } else {
+            others.join(" | ")
         }
     }
 }

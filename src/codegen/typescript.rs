@@ -7,7 +7,8 @@ use crate::tool_calls::schema::{Field, ValueType};
 
 pub(super) fn format_module(Interface { declarations, prompts }: &Interface) -> String {
     let format_prompt = |PromptInterface { name, inputs, call, output, .. }: &PromptInterface| {
-        let (inputs, call) = (declarations.get_name(*inputs), declarations.get_name(*call));
+        let inputs = declarations.get_name(*inputs);
+        let call = declarations.get_name(*call);
         let output = output.map_or("never", |output| declarations.get_name(output));
         format!("  {}: {{ inputs: {inputs}; call: {call}; output: {output} }};\n", format_key(name))
     };
@@ -41,7 +42,8 @@ fn format_type(value_type: &ValueType, declarations: &Declarations, is_input: bo
         ValueType::Record(fields) if fields.is_empty() => "Record<never, never>".to_owned(),
         ValueType::Record(fields) => {
             let format_field = |Field { name, value_type, is_required, description }: &Field| {
-                let (comment, marker) = (format_comment(description, "  "), if *is_required { "" } else { "?" });
+                let comment = format_comment(description, "  ");
+                let marker = if *is_required { "" } else { "?" };
                 format!(
                     "{comment}  {}{marker}: {};\n",
                     format_key(name),

@@ -185,7 +185,8 @@ impl TryFrom<PartFields> for Part {
             PartType::Document => PartContent::Document(Media { media_type, data, url, name }),
             PartType::Reasoning => PartContent::Reasoning { text: text.unwrap_or_default() },
             PartType::ToolCall => {
-                let (id, name) = (require(id, "id")?, require(name, "name")?);
+                let id = require(id, "id")?;
+                let name = require(name, "name")?;
                 PartContent::ToolCall { id, name, server, arguments: arguments.unwrap_or_default(), extra }
             }
             PartType::ToolResult => {

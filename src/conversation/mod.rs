@@ -10,4 +10,4 @@ pub use message::{Conversation, ConversationMessage, Media, MessageRole, Part, P
 pub(crate) use normalize::{Normalizer, format_issuer, hash_to_id};
 pub(crate) use results::ResultFormatter;
 pub(crate) use trim::{count_turn_tokens, trim_turns};
-pub(crate) use turn::{Block, CacheMark, Content, MediaKind, ToolResult, Turn};
+pub(crate) use turn::{Block, CacheMark, Content, MediaKind, ToolResult, Turn, format_arguments};

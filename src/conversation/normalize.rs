@@ -27,10 +27,10 @@ pub(crate) fn format_issuer(model: &Model, api: Api) -> String {
 
 /// Returns `length` hexadecimal digits, at most 64, that are determined by `seed` and `index`.
 pub(crate) fn hash_to_id(seed: &[u8], index: usize, length: usize) -> String {
-    format!(
-        "{:.length$}",
-        format!("{:x}", Sha256::new().chain_update(seed).chain_update((index as u64).to_le_bytes()).finalize())
-    )
+    let hash = Sha256::new().chain_update(seed).chain_update((index as u64).to_le_bytes()).finalize();
+    let mut digits = format!("{hash:x}");
+    digits.truncate(length);
+    digits
 }
 
 /// A call of the latest assistant message.
@@ -59,19 +59,17 @@ pub(crate) struct Normalizer<'a, 's> {
 
 impl<'a, 's> Normalizer<'a, 's> {
     pub fn new(resolver: &'s ToolResolver, model: &Model, api: Api, settings: &'s Settings, is_native: bool) -> Self {
-        let (pending_calls, used_ids) = Default::default();
-        let (issuer, turns, results) = (format_issuer(model, api), Vec::new(), Vec::new());
         Self {
             resolver,
             settings,
             api,
-            issuer,
+            issuer: format_issuer(model, api),
             is_native,
-            turns,
+            turns: Vec::new(),
             caller_index: 0,
-            pending_calls,
-            results,
-            used_ids,
+            pending_calls: HashMap::default(),
+            results: Vec::new(),
+            used_ids: HashSet::default(),
             omitted_media_count: 0,
         }
     }
@@ -103,8 +101,10 @@ impl<'a, 's> Normalizer<'a, 's> {
     fn convert_message(&mut self, message: &'a ConversationMessage) -> Result<()> {
         let mut blocks = Vec::with_capacity(message.content.len());
         for part in &message.content {
-            let data =
-                part.provider_data.as_deref().filter(|data| data.get("issuer").is_some_and(|it| it == &self.issuer));
+            let data = part
+                .provider_data
+                .as_deref()
+                .filter(|data| data.get("issuer").is_some_and(|issuer| issuer == &self.issuer));
             let content = match (message.role, &part.content) {
                 (MessageRole::Tool, PartContent::ToolResult { id, content, is_error }) => {
                     self.convert_result(id, content, *is_error)?;
@@ -131,7 +131,8 @@ impl<'a, 's> Normalizer<'a, 's> {
                 (_, PartContent::ToolCall { .. }) => self.convert_call(part, data.is_some())?,
             };
             let is_xml_call = !self.is_native && matches!(part.content, PartContent::ToolCall { .. });
-            push_block(&mut blocks, Block { content, data: data.filter(|_| !is_xml_call), mark: None }, is_xml_call);
+            let data = if is_xml_call { None } else { data };
+            push_block(&mut blocks, Block { content, data, mark: None }, is_xml_call);
         }
         blocks.retain(|block| !matches!(&block.content, Content::Text(text) if text.trim().is_empty()));
         // APIs reject reasoning that nothing follows.
@@ -174,8 +175,10 @@ impl<'a, 's> Normalizer<'a, 's> {
         }
         // An invalid call is replayed as it was written, since its error refers to that text.
         let source = part.provider_data.as_ref().and_then(|data| data.get("source")?.as_str());
-        let format_call = || self.resolver.format_xml_call(name, server, arguments, extra.as_deref()).into();
-        Ok(Content::Text(source.map_or_else(format_call, Cow::Borrowed)))
+        Ok(Content::Text(match source {
+            Some(source) => source.into(),
+            None => self.resolver.format_xml_call(name, server, arguments, extra.as_deref()).into(),
+        }))
     }
 
     /// Returns an id that the target accepts and that no earlier call has.
@@ -199,7 +202,7 @@ impl<'a, 's> Normalizer<'a, 's> {
         arguments: &'a Map<String, Json>,
     ) -> Result<Cow<'a, Map<String, Json>>> {
         let needs_aliases = self.settings.plain_keys == Some(true) && arguments.keys().any(|key| !is_plain(key, "_.-"));
-        let Some(tool) = tool.filter(|_| needs_aliases) else { return Ok(Cow::Borrowed(arguments)) };
+        let (Some(tool), true) = (tool, needs_aliases) else { return Ok(Cow::Borrowed(arguments)) };
         let original = tool.get_schema();
         let schema = read_tool_schema(tool, &original, false)?;
         Ok(Cow::Owned(
@@ -211,7 +214,8 @@ impl<'a, 's> Normalizer<'a, 's> {
         let call = self.pending_calls.remove(id).ok_or_else(|| {
             make_error(format!("the result `{id}` matches no unanswered call of the preceding assistant message"))
         })?;
-        let (mut text, mut media) = (Cow::Borrowed(""), Vec::new());
+        let mut text = Cow::Borrowed("");
+        let mut media = Vec::new();
         for part in parts {
             let content = match &part.content {
                 PartContent::Text { text } => Content::Text(text.into()),
@@ -249,28 +253,27 @@ impl<'a, 's> Normalizer<'a, 's> {
 
     /// Converts a text document to text, and media that the target cannot receive to a placeholder.
     fn convert_media(&mut self, kind: MediaKind, media: &'a Media, role: MessageRole) -> Result<Content<'a>> {
-        let (kind_name, media_type) = (kind.get_name(), media.get_media_type(kind));
+        let kind_name = kind.get_name();
+        let media_type = media.get_media_type(kind);
         if media.data.is_some() == media.url.is_some() || media.data.is_some() && media.media_type.is_none() {
             return Err(make_error(format!("the {kind_name} needs either `data` and `media_type`, or `url`")));
         }
-        let is_base64 = |data: &str| {
-            data.bytes()
-                .fold(!data.is_empty(), |all, it| all & (it.is_ascii_alphanumeric() | matches!(it, b'+' | b'/' | b'=')))
-        };
+
         if media.data.as_deref().is_some_and(|data| !is_base64(data)) {
             return Err(make_error(format!("the `data` of the {kind_name} is not Base64"))
                 .with_help("use the standard alphabet, without line breaks or a `data:` prefix"));
         }
         let is_text = kind == MediaKind::Document && (media_type.starts_with("text/") || media_type.ends_with("json"));
-        if let Some(data) = media.data.as_ref().filter(|_| is_text) {
+        if is_text && let Some(data) = &media.data {
             let text =
                 base64::prelude::BASE64_STANDARD.decode(data).ok().and_then(|bytes| String::from_utf8(bytes).ok());
             let text = text.ok_or_else(|| {
                 make_error(format!("the `data` of the {media_type} document is not Base64 of UTF-8 text"))
             })?;
-            return Ok(Content::Text(
-                media.name.as_ref().map(|name| format!("{name}:\n{text}")).unwrap_or(text).into(),
-            ));
+            return Ok(Content::Text(match &media.name {
+                Some(name) => format!("{name}:\n{text}").into(),
+                None => text.into(),
+            }));
         }
         let accepts_source = media.url.as_ref().is_none_or(|url| match self.api {
             Api::BedrockConverse => url.starts_with("s3://"),
@@ -285,12 +288,10 @@ impl<'a, 's> Normalizer<'a, 's> {
             return Ok(Content::Media(kind, media));
         }
         self.omitted_media_count += 1;
-        let label = media
-            .url
-            .as_deref()
-            .filter(|url| !url.starts_with("data:"))
-            .or(media.name.as_deref())
-            .unwrap_or(media_type);
+        let label = match &media.url {
+            Some(url) if !url.starts_with("data:") => url,
+            _ => media.name.as_deref().unwrap_or(media_type),
+        };
         Ok(Content::Text(format!("[{kind_name} not attached: {label}]").into()))
     }
 }
@@ -312,6 +313,16 @@ fn push_block<'a>(blocks: &mut Vec<Block<'a>>, block: Block<'a>, is_xml_call: bo
 /// Whether `text` has 1 to 64 ASCII letters, digits and characters of `punctuation`.
 fn is_plain(text: &str, punctuation: &str) -> bool {
     (1..=64).contains(&text.len()) && text.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
+}
+
+/// Whether `data` is not empty, and has only the characters of standard Base64.
+fn is_base64(data: &str) -> bool {
+    // Without a branch, the loop is vectorized.
+    let mut is_valid = !data.is_empty();
+    for byte in data.bytes() {
+        is_valid &= byte.is_ascii_alphanumeric() | matches!(byte, b'+' | b'/' | b'=');
+    }
+    is_valid
 }
 
 fn format_location(index: usize) -> String {

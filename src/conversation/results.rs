@@ -23,7 +23,10 @@ pub(crate) struct ResultFormatter<'s> {
 impl<'s> ResultFormatter<'s> {
     pub fn new(prompt: &'s Prompt, is_native: bool, accepts_media: bool) -> Result<Self> {
         let mut formatter = Self { prompt, is_native, accepts_media, template_tags: None, frame: String::new() };
-        for is_error in [false, true].into_iter().filter(|_| !is_native) {
+        if is_native {
+            return Ok(formatter);
+        }
+        for is_error in [false, true] {
             let sample = ToolResult {
                 id: "id".into(),
                 name: "name".into(),
@@ -50,15 +53,16 @@ impl<'s> ResultFormatter<'s> {
         let mut converted = Vec::with_capacity(turns.len());
         for mut turn in turns {
             let keeps_media = self.is_native && self.accepts_media;
-            let (mut texts, mut attachments) = (Vec::new(), Vec::<Block>::new());
+            let mut texts = Vec::new();
+            let mut attachments = Vec::<Block>::new();
             for block in &mut turn.blocks {
                 let Content::Result(result) = &mut block.content else { break };
                 if !result.media.is_empty() && !keeps_media {
                     let label = format!("Attached to the result of {}:", xml::escape_attribute(&result.name));
                     attachments.push(Content::Text(label.into()).into());
-                    attachments.extend(
-                        take(&mut result.media).into_iter().map(|(kind, it)| Block::from(Content::Media(kind, it))),
-                    );
+                    for (kind, media) in take(&mut result.media) {
+                        attachments.push(Content::Media(kind, media).into());
+                    }
                 }
                 if !self.is_native {
                     texts.push(self.format_result(result)?);
@@ -74,7 +78,9 @@ impl<'s> ResultFormatter<'s> {
                 turn.blocks.append(&mut attachments);
             }
             converted.push(turn);
-            converted.extend((!attachments.is_empty()).then_some(Turn { role: Role::User, blocks: attachments }));
+            if !attachments.is_empty() {
+                converted.push(Turn { role: Role::User, blocks: attachments });
+            }
         }
         Ok(converted)
     }
@@ -82,13 +88,18 @@ impl<'s> ResultFormatter<'s> {
     fn format_result(&self, result: &ToolResult) -> Result<String> {
         let content = xml::escape_delimiters(&result.text, self.template_tags.as_deref().unwrap_or_default());
         let default = xml::format_result(&xml::escape_attribute(&result.name), &content, result.is_error);
-        let rendered =
-            self.template_tags.as_ref().map(|_| self.render_template(result, &content, &default)).transpose()?;
-        Ok(rendered.flatten().filter(|text| !text.trim().is_empty()).unwrap_or(default))
+        if self.template_tags.is_some()
+            && let Some(text) = self.render_template(result, &content, &default)?
+            && !text.trim().is_empty()
+        {
+            return Ok(text);
+        }
+        Ok(default)
     }
 
     fn render_template(&self, result: &ToolResult, content: &str, default: &str) -> Result<Option<String>> {
-        let (name, server) = (xml::escape_attribute(&result.name), result.server.map(xml::escape_attribute));
+        let name = xml::escape_attribute(&result.name);
+        let server = result.server.map(xml::escape_attribute);
         let id = xml::escape_attribute(&result.id);
         let fields = json!({"name": name, "server": server, "id": id, "content": content, "is_error": result.is_error});
         self.prompt.render_tool_result(&fields, default)

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Block, Content, Media, MediaKind, Turn};
+use super::{Block, Content, Media, MediaKind, Turn, format_arguments};
 use crate::count_tokens;
 
 const ELIDED_RESULT: &str = "(This result was removed to fit the context window.)";
@@ -33,7 +33,7 @@ fn count_block_tokens(block: &Block, frame_tokens: usize) -> usize {
         Content::Reasoning(text) => count_tokens(text),
         Content::Media(kind, media) => count_media_tokens(*kind, media),
         Content::Call { name, arguments, .. } => {
-            TOKENS_PER_CALL + count_tokens(name) + count_tokens(&serde_json::to_string(arguments).unwrap_or_default())
+            TOKENS_PER_CALL + count_tokens(name) + count_tokens(&format_arguments(arguments))
         }
         Content::Result(result) => {
             let media_tokens: usize = result.media.iter().map(|(kind, media)| count_media_tokens(*kind, media)).sum();
@@ -44,8 +44,10 @@ fn count_block_tokens(block: &Block, frame_tokens: usize) -> usize {
 }
 
 fn count_media_tokens(kind: MediaKind, media: &Media) -> usize {
-    let data_length = media.data.as_ref().filter(|_| kind == MediaKind::Document).map_or(0, String::len);
-    TOKENS_PER_IMAGE.max(data_length / DOCUMENT_BYTES_PER_TOKEN)
+    match (kind, &media.data) {
+        (MediaKind::Document, Some(data)) => TOKENS_PER_IMAGE.max(data.len() / DOCUMENT_BYTES_PER_TOKEN),
+        _ => TOKENS_PER_IMAGE,
+    }
 }
 
 /// Elides the oldest results, and then drops the oldest turns but the first, until `turns` fit in `budget`.
@@ -69,9 +71,13 @@ pub(crate) fn trim_turns(
             }
             let elided_tokens = TOKENS_PER_CALL + frame_tokens + count_tokens(ELIDED_RESULT);
             let saved = count_block_tokens(block, frame_tokens).saturating_sub(elided_tokens);
-            if let (Content::Result(result), 1..) = (&mut block.content, saved) {
-                (result.text, result.media) = (ELIDED_RESULT.into(), Vec::new());
-                (token_counts[index], outcome.token_count) = (token_counts[index] - saved, outcome.token_count - saved);
+            if saved > 0
+                && let Content::Result(result) = &mut block.content
+            {
+                result.text = ELIDED_RESULT.into();
+                result.media.clear();
+                token_counts[index] -= saved;
+                outcome.token_count -= saved;
                 elided_indexes.push(index);
             }
         }

@@ -79,6 +79,11 @@ impl<'a> From<Content<'a>> for Block<'a> {
     }
 }
 
+/// Returns the JSON text of a call's `arguments`.
+pub(crate) fn format_arguments(arguments: &Map<String, Json>) -> String {
+    serde_json::to_string(arguments).expect("a JSON object serializes")
+}
+
 impl MediaKind {
     pub fn get_name(self) -> &'static str {
         if self == Self::Image { "image" } else { "document" }
@@ -101,8 +106,9 @@ impl Media {
 
     /// Returns the URL, or else the content as a `data:` URL.
     pub(crate) fn format_url(&self, kind: MediaKind) -> String {
-        let format_data =
-            || ["data:", self.get_media_type(kind), ";base64,", self.data.as_deref().unwrap_or_default()].concat();
-        self.url.clone().unwrap_or_else(format_data)
+        match &self.url {
+            Some(url) => url.clone(),
+            None => format!("data:{};base64,{}", self.get_media_type(kind), self.data.as_deref().unwrap_or_default()),
+        }
     }
 }

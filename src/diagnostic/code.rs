@@ -50,7 +50,7 @@ define_codes! {
     InvalidConversation = "invalid-conversation",
     /// A response body or stream is malformed or incomplete.
     InvalidReply = "invalid-reply",
-    /// The provider answered with an error.
+    /// The provider responded with an error.
     ProviderError = "provider-error",
     /// A workspace cannot be scanned safely.
     Workspace = "workspace",

@@ -78,8 +78,15 @@ pub struct Error(Vec<Diagnostic>);
 impl Error {
     /// Creates an error with one diagnostic.
     pub fn new(code: Code, message: impl Into<String>) -> Self {
-        let (message, (span, labels, help, fixes)) = (message.into(), Default::default());
-        Self(vec![Diagnostic { code, severity: Severity::Error, message, span, labels, help, fixes }])
+        Self(vec![Diagnostic {
+            code,
+            severity: Severity::Error,
+            message: message.into(),
+            span: None,
+            labels: Vec::new(),
+            help: None,
+            fixes: Vec::new(),
+        }])
     }
 
     /// Creates the error for input that exceeds a documented limit.
@@ -118,7 +125,8 @@ impl Error {
     /// Sets the help of the first diagnostic. Empty text removes it.
     #[must_use]
     pub fn with_help(mut self, help: impl Into<String>) -> Self {
-        self.0[0].help = Some(help.into()).filter(|help| !help.is_empty());
+        let help = help.into();
+        self.0[0].help = if help.is_empty() { None } else { Some(help) };
         self
     }
 
@@ -156,7 +164,9 @@ impl Error {
 
     /// Puts `prefix` before each message.
     pub(crate) fn with_prefix(mut self, prefix: &str) -> Self {
-        self.0.iter_mut().for_each(|diagnostic| diagnostic.message.insert_str(0, prefix));
+        for diagnostic in &mut self.0 {
+            diagnostic.message.insert_str(0, prefix);
+        }
         self
     }
 }
@@ -177,7 +187,8 @@ impl Deref for Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&Vec::from_iter(self.0.iter().map(Diagnostic::to_string)).join("\n\n"))
+        let texts: Vec<String> = self.0.iter().map(Diagnostic::to_string).collect();
+        f.write_str(&texts.join("\n\n"))
     }
 }
 

@@ -7,18 +7,24 @@ const MIN_SIMILARITY: f64 = 0.55;
 
 /// Returns the candidate most similar to `name`, if any is similar enough. Of equal scores, the first in
 /// the case of `name` wins.
-pub(crate) fn find_nearest<'a>(name: &str, candidates: impl DoubleEndedIterator<Item = &'a str>) -> Option<&'a str> {
+pub(crate) fn find_nearest<'a>(name: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let is_same_case = |candidate: &str| candidate.contains(char::is_lowercase) == name.contains(char::is_lowercase);
     let name: String = name.to_lowercase().chars().take(100).collect();
     let compute_score = |candidate: &str| {
         let candidate = candidate.to_lowercase();
         if may_be_similar(&name, &candidate) { compute_similarity(&name, &candidate) } else { 0.0 }
     };
-    let scored = candidates.rev().map(|candidate| (compute_score(candidate), candidate));
-    scored
-        .filter(|(score, _)| *score >= MIN_SIMILARITY)
-        .max_by(|a, b| a.0.total_cmp(&b.0).then_with(|| is_same_case(a.1).cmp(&is_same_case(b.1))))
-        .map(|(_, nearest)| nearest)
+    let mut nearest = None;
+    let mut best_rank = None;
+    for candidate in candidates {
+        let score = compute_score(candidate);
+        let rank = Some((score, is_same_case(candidate)));
+        if score >= MIN_SIMILARITY && rank > best_rank {
+            nearest = Some(candidate);
+            best_rank = rank;
+        }
+    }
+    nearest
 }
 
 fn compute_similarity(left: &str, right: &str) -> f64 {
@@ -29,13 +35,19 @@ fn compute_similarity(left: &str, right: &str) -> f64 {
 /// 255 characters.
 fn may_be_similar(left: &str, right: &str) -> bool {
     let mut counts = [0_u8; 64];
-    left.chars().for_each(|c| counts[c as usize % 64] += 1);
-    let is_shared = |&c: &char| {
-        let count = &mut counts[c as usize % 64];
-        std::mem::replace(count, count.saturating_sub(1)) > 0
-    };
-    let shared_count = right.chars().filter(is_shared).count() as f64;
-    let [left_share, right_share] = [left, right].map(|text| shared_count / text.chars().count() as f64);
+    for character in left.chars() {
+        counts[character as usize % 64] += 1;
+    }
+    let mut shared_count = 0_u32;
+    for character in right.chars() {
+        let count = &mut counts[character as usize % 64];
+        if *count > 0 {
+            *count -= 1;
+            shared_count += 1;
+        }
+    }
+    let left_share = f64::from(shared_count) / left.chars().count() as f64;
+    let right_share = f64::from(shared_count) / right.chars().count() as f64;
     left_share + right_share >= 2.0 * MIN_SIMILARITY - 1e-9
 }
 
@@ -69,7 +81,8 @@ mod tests {
 
         #[test]
         fn the_filter_accepts_every_similar_pair(prefix in "[a-d]{0,5}", left in "[a-hé]{1,12}", right in "[c-ké]{1,12}") {
-            let (left, right) = (prefix.clone() + &left, prefix + &right);
+            let left = format!("{prefix}{left}");
+            let right = format!("{prefix}{right}");
             prop_assert!(may_be_similar(&left, &right) || compute_similarity(&left, &right) < MIN_SIMILARITY);
         }
     }

@@ -43,9 +43,11 @@ impl fmt::Display for Diagnostic {
 
 /// The snippet holds only the first line of `span`, so its cost does not depend on the size of the file.
 fn make_snippet<'a>(span: &'a Span, kind: AnnotationKind, label: Option<&'a str>) -> Snippet<'a, Annotation<'a>> {
-    let (line, range) = (span.get_source_line(), span.get_range());
+    let line = span.get_source_line();
+    let range = span.get_range();
     let line_start = span.get_file().get_line_range(span.get_line()).start;
-    let [start, end] = [range.start, range.end].map(|offset| (offset - line_start).min(line.len()));
+    let start = (range.start - line_start).min(line.len());
+    let end = (range.end - line_start).min(line.len());
     Snippet::source(line)
         .line_start(span.get_line())
         .path(span.get_path())

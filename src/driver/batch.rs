@@ -2,7 +2,7 @@
 
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value as Json};
+use serde_json::{Map, Value as Json, json};
 
 use super::build::BUILD_KEYS;
 use super::keys::KeyStyle;
@@ -52,15 +52,18 @@ impl Batch {
         let BuildRequest { format, mut body, selection } = defaults;
         body.read_files(compiler.get_caller())?;
         let default_conversation = body.conversation.take();
-        let groups =
-            [serde_json::json!({"format": format}), serde_json::json!(body), serde_json::json!(selection.target)];
-        let entries = groups.iter().filter_map(Json::as_object).flatten().filter(|(_, value)| !value.is_null());
+        let mut default_keys = Map::new();
+        for group in [json!({"format": format}), json!(body), json!(selection.target)] {
+            if let Json::Object(keys) = group {
+                default_keys.extend(keys.into_iter().filter(|(_, value)| !value.is_null()));
+            }
+        }
         #[cfg(feature = "fs")]
         let default_workspace = selection.inputs.workspace.clone();
         let Noted { value: compiler, notes } = compiler.with_inputs(selection.inputs)?;
         let value = Self {
             compiler,
-            default_keys: entries.map(|(key, value)| (key.clone(), value.clone())).collect(),
+            default_keys,
             default_conversation,
             #[cfg(feature = "fs")]
             default_workspace,
@@ -75,7 +78,7 @@ impl Batch {
             Ok(request) => request,
             Err(error) => return BatchResponse::from_error(line, &error),
         };
-        let id = request.keys.swap_remove("id").unwrap_or_default();
+        let id = request.keys.swap_remove("id").unwrap_or(Json::Null);
         match self.process_request(request) {
             Ok((outcome, notes)) => BatchResponse { id, outcome, notes },
             Err(error) => BatchResponse { id, outcome: Outcome::Error(error.to_string()), notes: Vec::new() },
@@ -83,7 +86,7 @@ impl Batch {
     }
 
     fn process_request(&self, RequestLine { mut keys, conversation }: RequestLine) -> Result<(Outcome, Vec<String>)> {
-        let reply = keys.swap_remove("reply").unwrap_or_default();
+        let reply = keys.swap_remove("reply").unwrap_or(Json::Null);
         let mut request: BuildRequest =
             BUILD_KEYS.parse_request(keys.into(), self.default_keys.clone(), KeyStyle::BatchLine)?;
         request.body.conversation =
@@ -154,6 +157,7 @@ impl<'de> Visitor<'de> for IdVisitor<'_> {
         while access.next_key::<String>()?.is_some_and(|key| key != "id") {
             access.next_value::<IgnoredAny>()?;
         }
-        access.next_value().map(|id| *self.0 = id)
+        *self.0 = access.next_value()?;
+        Ok(())
     }
 }

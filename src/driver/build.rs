@@ -10,7 +10,7 @@ use serde_json::{Map, Value as Json};
 use super::keys::{KeyStyle, RequestKeys};
 use super::{BodyOptions, Compiler, Noted, Selection};
 use crate::diagnostic::Caller;
-use crate::{Code, Error, Pack, Prompt, Result, Target};
+use crate::{Code, Error, Pack, Prompt, Result};
 
 pub(super) static BUILD_KEYS: LazyLock<RequestKeys> = LazyLock::new(RequestKeys::new::<BuildRequest>);
 
@@ -96,13 +96,13 @@ impl Compiler {
                 Caller::Command => "pass --as or --provider",
                 Caller::Library => "name its provider or a model to route as",
             };
-            notes.extend((has_matchers || format == OutputFormat::Request).then(|| {
-                format!(
+            if has_matchers || format == OutputFormat::Request {
+                notes.push(format!(
                     "the model `{}` is unknown, so it gets the variant `{}` and the API format `{}`; \
                      {advice}, or add it to models.toml",
                     prompt.model.id, prompt.variant, prompt.model.api
-                )
-            }));
+                ));
+            }
         }
         Ok(Noted { value: prompt, notes })
     }
@@ -117,11 +117,14 @@ impl Compiler {
         body.read_files(self.get_caller())?;
         let mut examples = pack.list_examples()?;
         examples.dedup_by(|later, first| later.variant == first.variant);
-        let (mut files, mut stems) = (Vec::new(), foldhash::HashSet::default());
+        let mut files = Vec::new();
+        let mut stems = foldhash::HashSet::default();
         for example in examples {
             let mut target = options.make_target(options.model.as_ref().unwrap_or(&example.target.model));
-            let provider = target.provider.take().or(example.target.provider.filter(|_| options.model.is_none()));
-            let target = Target { provider, variant: Some(example.variant.to_string()), ..target };
+            target.variant = Some(example.variant.to_string());
+            if options.model.is_none() && options.provider.is_none() {
+                target.provider = example.target.provider;
+            }
             let inputs = inputs.merge_over(&example.inputs);
             for name in &example.prompts {
                 if only_prompt.is_some() && only_prompt != pack.0.find_prompt(name).ok() {
@@ -146,8 +149,11 @@ impl Compiler {
 }
 
 fn add_prompt_notes(prompt: &Prompt, format: OutputFormat, notes: &mut Vec<String>) {
-    let xml_reason = (prompt.native.asked || format == OutputFormat::Tools).then(|| prompt.get_xml_reason()).flatten();
-    notes.extend(xml_reason.map(|reason| format!("tool calls are XML, not native: {reason}")));
+    if (prompt.native.asked || format == OutputFormat::Tools)
+        && let Some(reason) = prompt.get_xml_reason()
+    {
+        notes.push(format!("tool calls are XML, not native: {reason}"));
+    }
     if prompt.system.is_empty() && prompt.messages.is_empty() {
         notes.push(format!("the system prompt is empty: no section of the variant `{}` has text", prompt.variant));
     }

@@ -9,11 +9,19 @@ use crate::pack::{Layer, PackContents};
 use crate::source::{Format, get_prompt_name, normalize_path};
 use crate::{Code, Error, Pack, Result};
 
+#[derive(PartialEq)]
+struct LayerFile {
+    layer_index: usize,
+    display_path: String,
+    text: String,
+}
+
 impl Compiler {
     /// Returns the map that [`Pack::from_files`] takes: the files of the pack, and of each directory that it extends.
     pub fn bundle_pack(&self) -> Result<BTreeMap<String, String>> {
         let files = list_layer_files(&self.get_pack().0)?;
-        let bundle = BTreeMap::from_iter(files.iter().map(|(_, path, text)| (normalize_path(path), text.clone())));
+        let bundle: BTreeMap<String, String> =
+            files.iter().map(|file| (normalize_path(&file.display_path), file.text.clone())).collect();
         // Paths in a bundle are resolved lexically, so symbolic links in `extends` can make two directories collide.
         let reloaded = Pack::from_files(bundle.clone()).and_then(|pack| list_layer_files(&pack.0));
         if reloaded.is_ok_and(|reloaded| reloaded == files) {
@@ -24,13 +32,15 @@ impl Compiler {
     }
 }
 
-/// Lists the layer index, the display path and the text of each file that a build can read.
-fn list_layer_files(pack: &PackContents) -> Result<Vec<(usize, String, String)>> {
+/// Lists each file that a build can read.
+fn list_layer_files(pack: &PackContents) -> Result<Vec<LayerFile>> {
     let components = pack.components.0.values().flatten().map(|definition| &*definition.file);
-    let definitions = HashSet::from_iter(components.chain(pack.prompts.list_definitions().map(|it| &*it.file)));
+    let prompts = pack.prompts.list_definitions().map(|definition| &*definition.file);
+    let definitions = HashSet::from_iter(components.chain(prompts));
     let is_in_directory = |layer: &&Layer| layer.get_prefix().strip_suffix(':') != Some(Pack::BUILTIN);
-    let (mut files, mut errors) = (Vec::new(), Vec::new());
-    for (index, layer) in pack.layers.get_all().iter().filter(is_in_directory).enumerate() {
+    let mut files = Vec::new();
+    let mut errors = Vec::new();
+    for (layer_index, layer) in pack.layers.get_all().iter().filter(is_in_directory).enumerate() {
         for path in layer.list_paths() {
             let display_path = layer.get_display_path(path);
             let is_variant = |name: &str| !name.contains('/') && Format::from_path(name).is_some();
@@ -38,12 +48,13 @@ fn list_layer_files(pack: &PackContents) -> Result<Vec<(usize, String, String)>>
                 continue;
             }
             match layer.read_file(path) {
-                Ok(file) => files.push((index, display_path, file.text.to_string())),
+                Ok(file) => files.push(LayerFile { layer_index, display_path, text: file.text.to_string() }),
                 Err(error) if get_prompt_name(path).is_some() => errors.push(error),
                 // A binary file, such as an image in `components/`, cannot be included.
                 Err(_) => {}
             }
         }
     }
-    Error::combine(errors).map(|()| files)
+    Error::combine(errors)?;
+    Ok(files)
 }

@@ -23,8 +23,9 @@ pub enum KeyStyle {
 pub(super) struct RequestKeys(Vec<RequestKey>);
 
 struct RequestKey {
-    /// By [`KeyStyle`].
-    spellings: [String; 3],
+    batch_name: String,
+    snake_case_name: String,
+    camel_case_name: String,
     is_list: bool,
 }
 
@@ -32,14 +33,24 @@ impl RequestKey {
     fn new(name: &str, is_list: bool) -> Self {
         // `as` is a keyword in Python.
         let snake_case = if name == "as" { "route_as" } else { name };
-        let mut words = snake_case.split('_');
-        let first_word = words.next().unwrap_or_default().to_owned();
-        let camel_case = words.fold(first_word, |text, word| text + &word[..1].to_ascii_uppercase() + &word[1..]);
-        Self { spellings: [name.to_owned(), snake_case.to_owned(), camel_case], is_list }
+        let mut camel_case_name = String::new();
+        for word in snake_case.split('_') {
+            if camel_case_name.is_empty() {
+                camel_case_name.push_str(word);
+            } else {
+                camel_case_name.push_str(&word[..1].to_ascii_uppercase());
+                camel_case_name.push_str(&word[1..]);
+            }
+        }
+        Self { batch_name: name.to_owned(), snake_case_name: snake_case.to_owned(), camel_case_name, is_list }
     }
 
     fn get_name(&self, style: KeyStyle) -> &str {
-        &self.spellings[style as usize]
+        match style {
+            KeyStyle::BatchLine => &self.batch_name,
+            KeyStyle::SnakeCase => &self.snake_case_name,
+            KeyStyle::CamelCase => &self.camel_case_name,
+        }
     }
 }
 
@@ -61,20 +72,20 @@ impl RequestKeys {
         let mut given_keys = Vec::new();
         for (name, value) in request.into_iter().filter(|(_, value)| !value.is_null()) {
             let name = name.replace('-', "_");
-            let is_match = |key: &&RequestKey| [style, KeyStyle::BatchLine].iter().any(|it| key.get_name(*it) == name);
+            let is_match = |key: &&RequestKey| key.get_name(style) == name || key.batch_name == name;
             let Some(key) = self.0.iter().find(is_match) else {
                 let known_names = self.0.iter().map(|key| key.get_name(style));
                 return Err(Error::from_unknown_name(Code::Usage, "key", &name, known_names));
             };
             let value = if key.is_list && !value.is_array() { Json::Array(vec![value]) } else { value };
-            defaults.insert(key.get_name(KeyStyle::BatchLine).to_owned(), value);
+            defaults.insert(key.batch_name.clone(), value);
             given_keys.push(key);
         }
         let merged = Json::from(defaults);
         T::deserialize(&merged).map_err(|error| {
             // serde does not name the key of a flattened field, so each is retried alone.
             let retry_key = |key: &RequestKey| {
-                let name = key.get_name(KeyStyle::BatchLine);
+                let name = &key.batch_name;
                 let error = T::deserialize(Json::from_iter([(name, merged[name].clone())])).err()?;
                 Some(format!("invalid `{}`: {error}", key.get_name(style)))
             };

@@ -81,7 +81,8 @@ impl Compiler {
 
     /// Applies `options` over this compiler's inputs, in order of precedence.
     pub fn resolve_inputs(&self, options: InputOptions) -> Result<Noted<Inputs>> {
-        let (mut inputs, mut notes) = (self.base_inputs.clone(), Vec::new());
+        let mut inputs = self.base_inputs.clone();
+        let mut notes = Vec::new();
         options.apply_to(&mut inputs, &mut notes)?;
         Ok(Noted { value: inputs, notes })
     }

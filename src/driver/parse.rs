@@ -29,7 +29,7 @@ impl ParseRequest {
 impl Compiler {
     /// Parses a reply against the tools of the prompt that it answers.
     pub fn parse(&self, request: ParseRequest) -> Result<Noted<Reply>> {
-        let Noted { value: prompt, notes } = self.build_answered_prompt(request.build)?;
+        let Noted { value: prompt, notes } = self.build_prompt_for_reply(request.build)?;
         let value = match request.reply {
             Json::String(text) => prompt.parse(&text)?,
             body => prompt.parse_body(&body)?,
@@ -39,17 +39,17 @@ impl Compiler {
 
     /// Parses a reply in bytes, which may be a binary stream.
     pub fn parse_bytes(&self, request: BuildRequest, reply: &[u8]) -> Result<Noted<Reply>> {
-        let Noted { value: prompt, notes } = self.build_answered_prompt(request)?;
+        let Noted { value: prompt, notes } = self.build_prompt_for_reply(request)?;
         Ok(Noted { value: prompt.parse_bytes(reply)?, notes })
     }
 
     /// Creates a decoder for the streamed reply to `request`.
     pub fn parse_stream(&self, request: BuildRequest) -> Result<Noted<StreamDecoder>> {
-        let Noted { value: prompt, notes } = self.build_answered_prompt(request)?;
+        let Noted { value: prompt, notes } = self.build_prompt_for_reply(request)?;
         Ok(Noted { value: prompt.parse_stream(), notes })
     }
 
-    fn build_answered_prompt(&self, request: BuildRequest) -> Result<Noted<Prompt>> {
+    fn build_prompt_for_reply(&self, request: BuildRequest) -> Result<Noted<Prompt>> {
         let mut prompt = self.build_prompt(request.selection)?;
         prompt.value.options = request.body.generation.merge_over(&prompt.value.options);
         Ok(prompt)

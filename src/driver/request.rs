@@ -101,14 +101,18 @@ impl BodyOptions {
         self.read_files(caller)?;
         let Self { api, messages, message, conversation, stream, max_input_tokens, generation } = self;
         let history = if let Some(Json::Array(history)) = messages { history } else { Vec::new() };
-        let conversation = if let Some(ConversationSource::Inline(it)) = &conversation { Some(&**it) } else { None };
+        let conversation = match &conversation {
+            Some(ConversationSource::Inline(conversation)) => Some(&**conversation),
+            _ => None,
+        };
         encode(RequestOptions { api, history, conversation, message, generation, stream, max_input_tokens })
     }
 }
 
 /// Reads a JSON file of up to [`crate::MAX_CONVERSATION_BYTES`], which is more than other inputs may have.
 fn read_history_file<T: for<'de> Deserialize<'de>>(path: &str) -> Result<T> {
-    let (name, bytes) = (get_display_name(path), read_named_bytes(path)?);
+    let name = get_display_name(path);
+    let bytes = read_named_bytes(path)?;
     let (text, _, has_errors) = encoding_rs::UTF_8.decode(&bytes);
     if has_errors {
         return Err(Error::new(Code::InvalidFile, format!("`{name}` is not UTF-8 text")));

@@ -41,14 +41,16 @@ impl Compiler {
             return Ok(Noted { value, notes: Vec::new() });
         }
         let old = load_old()?;
-        let (name, target) = (selection.target.get_prompt_name(), selection.target.resolve_target(self.get_pack())?);
+        let name = selection.target.get_prompt_name();
+        let target = selection.target.resolve_target_for(self.get_caller(), self.get_pack())?;
         let Noted { value: inputs, mut notes } = self.resolve_inputs(selection.inputs)?;
         let build_old = |old: Pack| old.build_prompt(name, &target, &inputs.copy_to_pack(&old));
         let old = old.and_then(|old| old.map(build_old).transpose()).unwrap_or_else(|error| {
             notes.push(format!("the old side does not build, so all of the prompt is new: {}", error.message));
             None
         });
-        Ok(Noted { value: diff_prompts(old.as_ref(), &self.get_pack().build_prompt(name, &target, &inputs)?), notes })
+        let new = self.get_pack().build_prompt(name, &target, &inputs)?;
+        Ok(Noted { value: diff_prompts(old.as_ref(), &new), notes })
     }
 
     /// Compares the build of `selection` with one for `other_model`, with each of `assignments` (`NAME[=VALUE]`) set.
@@ -58,15 +60,20 @@ impl Compiler {
         other_model: Option<&str>,
         assignments: &[String],
     ) -> Result<Noted<Diff>> {
-        let (pack, name) = (self.get_pack(), selection.target.get_prompt_name());
-        let (target, Noted { value: inputs, notes }) =
-            (selection.target.resolve_target_for(self.get_caller(), pack)?, self.resolve_inputs(selection.inputs)?);
+        let pack = self.get_pack();
+        let name = selection.target.get_prompt_name();
+        let target = selection.target.resolve_target_for(self.get_caller(), pack)?;
+        let Noted { value: inputs, notes } = self.resolve_inputs(selection.inputs)?;
         let mut other_inputs = inputs.clone();
-        assignments.iter().try_for_each(|assignment| other_inputs.apply_assignment(assignment).map(drop))?;
-        let other_target = other_model
-            .map_or(target.clone(), |model| Target { provider: target.provider.clone(), ..Target::new(model) });
-        let prompts =
-            [pack.build_prompt(name, &target, &inputs)?, pack.build_prompt(name, &other_target, &other_inputs)?];
-        Ok(Noted { value: diff_prompts(Some(&prompts[0]), &prompts[1]), notes })
+        for assignment in assignments {
+            other_inputs.apply_assignment(assignment)?;
+        }
+        let other_target = match other_model {
+            Some(model) => Target { provider: target.provider.clone(), ..Target::new(model) },
+            None => target.clone(),
+        };
+        let prompt = pack.build_prompt(name, &target, &inputs)?;
+        let other_prompt = pack.build_prompt(name, &other_target, &other_inputs)?;
+        Ok(Noted { value: diff_prompts(Some(&prompt), &other_prompt), notes })
     }
 }

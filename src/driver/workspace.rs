@@ -107,9 +107,12 @@ impl ScanOptions {
 
     fn create_scan<'a>(&self, directory: &Path, progress: &'a ProgressReporter) -> Scan<'a> {
         // A focus is relative to the workspace, or else to the current directory, as a shell completes it.
-        let resolve_focus = |path: &PathBuf| match directory.join(path).exists() {
-            true => path.clone(),
-            false => dunce::canonicalize(path).unwrap_or_else(|_| path.clone()),
+        let resolve_focus = |path: &PathBuf| {
+            if directory.join(path).exists() {
+                path.clone()
+            } else {
+                dunce::canonicalize(path).unwrap_or_else(|_| path.clone())
+            }
         };
         let requests_map = self.soul_map.is_some() || !self.focus.is_empty() || self.query.is_some();
         let soul_map = requests_map.then(|| SoulMap {

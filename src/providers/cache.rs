@@ -27,7 +27,8 @@ pub(super) fn mark_prompt<'a>(
     history: &[Json],
     notes: &mut Vec<String>,
 ) -> MarkedPrompt<'a> {
-    let (is_enabled, is_explicit) = (settings.cache == Some(true), settings.explicit_breakpoints == Some(true));
+    let is_enabled = settings.cache == Some(true);
+    let is_explicit = settings.explicit_breakpoints == Some(true);
     let history_marks = Vec::from_iter(history.iter().flat_map(list_marks));
     // A breakpoint with a longer lifetime must not follow one with a shorter lifetime.
     let mark = CacheMark { has_long_ttl: history_marks.iter().any(|mark| mark["ttl"] == "1h") };
@@ -38,12 +39,16 @@ pub(super) fn mark_prompt<'a>(
         (!text.trim().is_empty())
             .then(|| Block { mark: is_marked.then_some(mark), ..Content::Text(text.into()).into() })
     };
-    let system = match prompt.system.split_at_checked(prompt.stable_len).unwrap_or(("", "")) {
-        (stable, _) if stable.trim().is_empty() || !is_enabled => [make_block(&prompt.system, false), None],
-        (_, rest) if rest.trim().is_empty() => [make_block(&prompt.system, true), None],
-        (stable, rest) => [make_block(stable, true), make_block(rest, false)],
-    };
-    let mut marked = MarkedPrompt { system: system.into_iter().flatten().collect(), turns: Vec::new() };
+    let mut marked = MarkedPrompt { system: Vec::new(), turns: Vec::new() };
+    let (stable, rest) = prompt.system.split_at_checked(prompt.stable_len).unwrap_or(("", ""));
+    if !is_enabled || stable.trim().is_empty() {
+        marked.system.extend(make_block(&prompt.system, false));
+    } else if rest.trim().is_empty() {
+        marked.system.extend(make_block(&prompt.system, true));
+    } else {
+        marked.system.extend(make_block(stable, true));
+        marked.system.extend(make_block(rest, false));
+    }
     let stable_count = prompt.messages.iter().position(|message| message.volatile).unwrap_or(usize::MAX);
     for (index, message) in prompt.messages.iter().enumerate() {
         let answer = prompt.messages.get(index + 1).filter(|next| next.role == Role::Assistant);
@@ -56,12 +61,12 @@ pub(super) fn mark_prompt<'a>(
         marked.turns.extend(block.map(|block| Turn { role: message.role, blocks: vec![block] }));
     }
     let blocks = marked.system.iter_mut().chain(marked.turns.iter_mut().flat_map(|turn| &mut turn.blocks));
-    let removed_count = blocks
-        .filter_map(|block| block.mark.is_some().then_some(&mut block.mark))
-        .skip(available_count)
-        .filter_map(Option::take)
-        .count();
-    if removed_count > 0 && history_marks.len() > 1 {
+    let mut has_removed_mark = false;
+    for block in blocks.filter(|block| block.mark.is_some()).skip(available_count) {
+        block.mark = None;
+        has_removed_mark = true;
+    }
+    if has_removed_mark && history_marks.len() > 1 {
         notes.push(format!(
             "the history has {} cache breakpoints, so the prompt gets only {available_count}",
             history_marks.len()
@@ -81,9 +86,14 @@ pub(super) fn mark_last_block(turns: &mut [Turn], settings: &Settings) {
 
 /// Lists the breakpoints in a raw message or block.
 fn list_marks(block: &Json) -> Vec<&Json> {
-    let own = ["cache_control", "cachePoint", "prompt_cache_breakpoint"].map(|key| &block[key]);
-    own.into_iter()
-        .filter(|mark| mark.is_object())
-        .chain(get_items(&block["content"]).iter().flat_map(list_marks))
-        .collect()
+    let mut marks = Vec::new();
+    for key in ["cache_control", "cachePoint", "prompt_cache_breakpoint"] {
+        if block[key].is_object() {
+            marks.push(&block[key]);
+        }
+    }
+    for child in get_items(&block["content"]) {
+        marks.extend(list_marks(child));
+    }
+    marks
 }

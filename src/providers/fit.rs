@@ -21,17 +21,23 @@ pub(super) fn fit_request<'a>(
     budget: &TokenBudget,
     notes: &mut Vec<String>,
 ) -> Result<(Cow<'a, Prompt>, Option<usize>)> {
-    let (limit, frame_tokens) = (budget.limit, count_tokens(budget.result_frame));
+    let limit = budget.limit;
+    let frame_tokens = count_tokens(budget.result_frame);
     let turn_tokens = Vec::from_iter(turns.iter().map(|turn| count_turn_tokens(turn, frame_tokens)));
     let messages = prompt.messages.iter().map(|message| Turn::from_text(message.role, &*message.content));
     let fixed_tokens = budget.fixed_tokens + messages.map(|turn| count_turn_tokens(&turn, 0)).sum::<usize>();
     let system_limit = limit.checked_sub(fixed_tokens + turn_tokens.iter().sum::<usize>());
 
-    let mut droppable =
-        Vec::from_iter(prompt.sections.iter().enumerate().filter_map(|(index, it)| Some((it.priority?, index))));
+    let mut droppable = Vec::new();
+    for (index, section) in prompt.sections.iter().enumerate() {
+        if let Some(priority) = section.priority {
+            droppable.push((priority, index));
+        }
+    }
     // Of two sections with equal priority, the later is dropped first, which keeps more of the cached prefix.
     droppable.sort_by_key(|&(priority, index)| (priority, std::cmp::Reverse(index)));
-    let (mut fitted, mut dropped) = (Cow::Borrowed(prompt), Vec::new());
+    let mut fitted = Cow::Borrowed(prompt);
+    let mut dropped = Vec::new();
     let mut system_tokens = count_tokens(&prompt.system);
     for (_, index) in droppable {
         if system_limit.is_some_and(|limit| system_tokens <= limit) {
@@ -52,13 +58,16 @@ pub(super) fn fit_request<'a>(
             Error::new(Code::InvalidRequest, message).with_help("raise the limit, or give more sections a `priority`")
         );
     }
-    let sections = dropped.iter().map(|&index| format!("dropped the section {}", prompt.sections[index].id));
-    let results = (outcome.elided_result_count > 0)
-        .then(|| format!("elided {} of the oldest tool results", outcome.elided_result_count));
-    let old_turns =
-        (outcome.dropped_turn_count > 0).then(|| format!("dropped {} of the oldest turns", outcome.dropped_turn_count));
-    notes
-        .extend(sections.chain(results).chain(old_turns).map(|action| format!("{action} to fit {limit} input tokens")));
+    let mut add_note = |action: String| notes.push(format!("{action} to fit {limit} input tokens"));
+    for &index in &dropped {
+        add_note(format!("dropped the section {}", prompt.sections[index].id));
+    }
+    if outcome.elided_result_count > 0 {
+        add_note(format!("elided {} of the oldest tool results", outcome.elided_result_count));
+    }
+    if outcome.dropped_turn_count > 0 {
+        add_note(format!("dropped {} of the oldest turns", outcome.dropped_turn_count));
+    }
     Ok((fitted, if dropped.is_empty() { outcome.first_changed_index } else { Some(0) }))
 }
 
@@ -69,7 +78,8 @@ pub(super) fn drop_stale_reasoning(
     first_changed_index: Option<usize>,
     notes: &mut Vec<String>,
 ) {
-    let (prompt_hash, mut dropped_count) = (LazyCell::new(|| prompt.compute_hash()), 0);
+    let prompt_hash = LazyCell::new(|| prompt.compute_hash());
+    let mut dropped_count = 0;
     for (index, turn) in turns.iter_mut().enumerate() {
         turn.blocks.retain(|block| {
             let is_stale = matches!(block.content, Content::Reasoning(_))

@@ -12,8 +12,10 @@ use crate::{Code, Error, Result};
 
 /// The starts of the lines that can precede the first `data` line of server-sent events.
 const SSE_PREAMBLE: [&str; 4] = [":", "event:", "id:", "retry:"];
+const SSE_DATA_STARTS: [&str; 3] = ["data:{", "data: {", "data: [DONE]"];
+const JSON_STARTS: [&str; 5] = ["{", "[{", "[ ", "[\n", "[\r"];
 
-pub(super) enum Frame<'a> {
+pub(super) enum ReplyFrame<'a> {
     /// The JSON text of an event.
     Event(&'a str),
     DecodedEvent(&'a Json),
@@ -53,7 +55,7 @@ impl FrameDecoder {
         &mut self,
         bytes: &[u8],
         is_last: bool,
-        consume: &mut dyn FnMut(Frame) -> Result<()>,
+        consume: &mut dyn FnMut(ReplyFrame) -> Result<()>,
     ) -> Result<()> {
         // A binary frame starts with its length as 32 bits, and is smaller than 16 MiB.
         if !self.has_bytes && bytes.first() == Some(&0) {
@@ -68,14 +70,14 @@ impl FrameDecoder {
         let mut decoded = String::with_capacity(
             self.text_decoder.max_utf8_buffer_length_without_replacement(bytes.len()).unwrap_or(0),
         );
-        if self.text_decoder.decode_to_string_without_replacement(bytes, &mut decoded, is_last).0
-            != DecoderResult::InputEmpty
-        {
+        let (result, _) = self.text_decoder.decode_to_string_without_replacement(bytes, &mut decoded, is_last);
+        if result != DecoderResult::InputEmpty {
             return Err(Error::new(Code::InvalidReply, "the reply is not valid UTF-8, or ends inside a character"));
         }
         self.buffer.push_str(&decoded);
         if let Framing::Undetermined { examined, searched } = self.framing {
-            (self.framing, start) = (detect_framing(&self.buffer, examined, searched), 0);
+            self.framing = detect_framing(&self.buffer, examined, searched);
+            start = 0;
         }
         match &mut self.framing {
             Framing::ServerSentEvents(decoder) => {
@@ -84,12 +86,12 @@ impl FrameDecoder {
                 let mut rest = text.as_bytes();
                 while let Some(event) = decoder.next(&mut rest) {
                     if let Ok(SseEvent::Message(event)) = event {
-                        consume(Frame::Event(&event.data))?;
+                        consume(ReplyFrame::Event(&event.data))?;
                     }
                 }
                 Ok(())
             }
-            Framing::Text => consume(Frame::Text(&self.buffer[start..])),
+            Framing::Text => consume(ReplyFrame::Text(&self.buffer[start..])),
             _ => Ok(()),
         }
     }
@@ -116,15 +118,16 @@ fn detect_framing(text: &str, mut examined: usize, mut searched: usize) -> Frami
             let Some(length) = text[searched..].find(['\n', '\r']) else {
                 return Framing::Undetermined { examined, searched: text.len() };
             };
-            (examined, has_preamble) = (searched + length, true);
+            examined = searched + length;
+            has_preamble = true;
             continue;
         }
-        let (data_starts, json_starts) = (["data:{", "data: {", "data: [DONE]"], ["{", "[{", "[ ", "[\n", "[\r"]);
-        return if data_starts.iter().any(|start| line.starts_with(start)) {
+
+        return if SSE_DATA_STARTS.iter().any(|start| line.starts_with(start)) {
             Framing::ServerSentEvents(SseDecoder::with_limit(NonZeroUsize::MAX).into())
-        } else if !has_preamble && json_starts.iter().any(|start| line.starts_with(start)) {
+        } else if !has_preamble && JSON_STARTS.iter().any(|start| line.starts_with(start)) {
             Framing::Json
-        } else if data_starts.iter().chain(&json_starts).chain(&SSE_PREAMBLE).any(|start| start.starts_with(line)) {
+        } else if SSE_DATA_STARTS.iter().chain(&JSON_STARTS).chain(&SSE_PREAMBLE).any(|start| start.starts_with(line)) {
             Framing::Undetermined { examined, searched }
         } else {
             Framing::Text
@@ -136,7 +139,7 @@ fn detect_framing(text: &str, mut examined: usize, mut searched: usize) -> Frami
 fn decode_binary_frames(
     decoder: &mut MessageFrameDecoder,
     pending: &mut Vec<u8>,
-    consume: &mut dyn FnMut(Frame) -> Result<()>,
+    consume: &mut dyn FnMut(ReplyFrame) -> Result<()>,
 ) -> Result<()> {
     let make_error = |error: &dyn std::fmt::Display| {
         Error::new(Code::InvalidReply, format!("a frame of the stream is invalid: {error}"))
@@ -154,7 +157,7 @@ fn decode_binary_frames(
             }
             None => json!({"error": {"message": get_header(":error-message").unwrap_or("a frame has no event type")}}),
         };
-        consume(Frame::DecodedEvent(&event))?;
+        consume(ReplyFrame::DecodedEvent(&event))?;
     }
     pending.drain(..pending.len() - rest.len());
     Ok(())

@@ -15,7 +15,10 @@ pub(super) fn make_object<const N: usize>(entries: [(&str, Json); N]) -> Json {
 
 /// Like [`make_object`], but null if no key remains.
 pub(super) fn make_optional_object<const N: usize>(entries: [(&str, Json); N]) -> Json {
-    Some(make_object(entries)).filter(|object| object.as_object().is_some_and(|map| !map.is_empty())).into()
+    match make_object(entries) {
+        Json::Object(keys) if keys.is_empty() => Json::Null,
+        object => object,
+    }
 }
 
 /// Returns the items of a list, and none for any other value.

@@ -51,9 +51,10 @@ impl OptionFilter<'_> {
             (Sampling::Always, _) | (_, Some(Thinking::Off)) | (Sampling::UnlessReasoningSet, None) => None,
             _ => Some("accepts it only with reasoning off"),
         };
-        let is_too_high = settings.max_temperature.zip(options.temperature).is_some_and(|(max, value)| value > max);
-        let temperature_error =
-            is_too_high.then(|| format!("accepts at most {}", settings.max_temperature.unwrap_or_default()));
+        let temperature_error = match (options.temperature, settings.max_temperature) {
+            (Some(value), Some(max)) if value > max => Some(format!("accepts at most {max}")),
+            _ => None,
+        };
         let temperature =
             self.keep_option("temperature", options.temperature, sampling_error.or(temperature_error.as_deref()));
         let is_second_sampler = temperature.is_some() && settings.single_sampler == Some(true);
@@ -64,11 +65,11 @@ impl OptionFilter<'_> {
         );
 
         let stop = options.stop.clone().filter(|sequences| !sequences.is_empty());
-        let stop_limit =
-            settings.max_stop_sequences.filter(|max| stop.as_ref().is_some_and(|sequences| sequences.len() > *max));
-        let stop_error = stop_limit.map(|max| {
-            if max == 0 { "does not accept it".to_owned() } else { format!("accepts at most {max} sequences") }
-        });
+        let stop_error = match (&stop, settings.max_stop_sequences) {
+            (Some(_), Some(0)) => Some("does not accept it".to_owned()),
+            (Some(sequences), Some(max)) if sequences.len() > max => Some(format!("accepts at most {max} sequences")),
+            _ => None,
+        };
         let stop = self.keep_option("stop", stop, stop_error.as_deref());
 
         let tool_choice = self.filter_tool_choice(options.tool_choice.clone(), thinking)?;
@@ -83,17 +84,24 @@ impl OptionFilter<'_> {
 
     /// Returns `value`, unless `error` says why the model rejects it.
     fn keep_option<T>(&mut self, name: &str, value: Option<T>, error: Option<&str>) -> Option<T> {
-        let (Some(_), Some(error)) = (&value, error) else { return value };
+        if value.is_some()
+            && let Some(error) = error
+        {
+            self.add_omission_note(name, error);
+            return None;
+        }
+        value
+    }
+
+    fn add_omission_note(&mut self, name: &str, error: &str) {
         self.notes.push(format!("`{name}` is omitted: in {}, `{}` {error}", self.api, self.prompt.model.id));
-        None
     }
 
     fn clamp_max_tokens(&mut self, requested: u32) -> Option<u32> {
-        self.keep_option(
-            "max_tokens",
-            Some(()),
-            (self.settings.stream_only == Some(true)).then_some("does not accept it"),
-        )?;
+        if self.settings.stream_only == Some(true) {
+            self.add_omission_note("max_tokens", "does not accept it");
+            return None;
+        }
         let min = if self.api == Api::OpenaiResponses { MIN_RESPONSES_TOKENS } else { 1 };
         let limit = requested.min(self.settings.max_output.unwrap_or(requested)).max(min);
         if limit != requested {

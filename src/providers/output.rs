@@ -22,12 +22,14 @@ pub(super) fn choose_output_format(prompt: &Prompt, schema: &Json, settings: &Se
     // A constrained reply cannot contain an XML call.
     let allows_tools =
         prompt.tools.is_empty() || prompt.native.is_native() && settings.output_with_tools != Some(false);
-    if let Some(dialect) = settings.output_schemas.filter(|_| allows_tools) {
+    if allows_tools && let Some(dialect) = settings.output_schemas {
         let root = wrap_schema(schema);
         let normalized = read_schema(&root, dialect == Dialect::Flat)?;
         if dialect != Dialect::Closed || normalized.can_be_closed() {
             let mut lowered = normalized.lower_to_dialect(dialect, false);
-            lowered.root_notes.iter().for_each(|notes| append_description(&mut lowered.schema, notes));
+            if let Some(notes) = &lowered.root_notes {
+                append_description(&mut lowered.schema, notes);
+            }
             return Ok(OutputFormat::Structured(lowered));
         }
     }
@@ -40,9 +42,9 @@ pub(super) fn choose_output_format(prompt: &Prompt, schema: &Json, settings: &Se
 /// Parses and validates the reply's `text`. The outer error is the pack's, and the inner one the model's.
 pub(super) fn validate_output(schema: &Json, text: &str) -> Result<Result<Json, CallError>> {
     let root = wrap_schema(schema);
-    let (normalized, is_wrapped) = (read_schema(&root, false)?, matches!(root, Cow::Owned(_)));
-    let unfenced = text.strip_prefix("```").and_then(|rest| rest.split_once('\n')?.1.strip_suffix("```"));
-    let validated = match parse_unique_json(unfenced.unwrap_or(text)) {
+    let normalized = read_schema(&root, false)?;
+    let is_wrapped = matches!(root, Cow::Owned(_));
+    let validated = match parse_unique_json(strip_code_fence(text).unwrap_or(text)) {
         Ok(value) if is_wrapped => {
             let has_wrapper = value.as_object().is_some_and(|keys| keys.len() == 1 && keys.contains_key(WRAPPER_KEY));
             let wrapped = if has_wrapper { value } else { json!({WRAPPER_KEY: value}) };
@@ -58,6 +60,11 @@ pub(super) fn validate_output(schema: &Json, text: &str) -> Result<Result<Json, 
         kind: CallErrorKind::InvalidOutput,
         message: format!("The reply does not match the output schema: {reason}. Send only the corrected JSON."),
     }))
+}
+
+fn strip_code_fence(text: &str) -> Option<&str> {
+    let (_language, body) = text.strip_prefix("```")?.split_once('\n')?;
+    body.strip_suffix("```")
 }
 
 fn read_schema(root: &Json, inline: bool) -> Result<Schema<'_>> {
@@ -76,13 +83,21 @@ fn wrap_schema(schema: &Json) -> Cow<'_, Json> {
 /// Makes each pointer in `schema` relative to the wrapper.
 fn relocate_references(schema: &mut Json) {
     match schema {
-        Json::Array(items) => items.iter_mut().for_each(relocate_references),
-        Json::Object(keys) => keys.iter_mut().for_each(|(key, value)| match value {
-            Json::String(uri) if key == "$ref" && (uri == "#" || uri.starts_with("#/")) => {
-                uri.insert_str(1, &format!("/properties/{WRAPPER_KEY}"))
+        Json::Array(items) => {
+            for item in items {
+                relocate_references(item);
             }
-            _ => relocate_references(value),
-        }),
+        }
+        Json::Object(keys) => {
+            for (key, value) in keys {
+                match value {
+                    Json::String(uri) if key == "$ref" && (uri == "#" || uri.starts_with("#/")) => {
+                        uri.insert_str(1, &format!("/properties/{WRAPPER_KEY}"))
+                    }
+                    _ => relocate_references(value),
+                }
+            }
+        }
         _ => {}
     }
 }

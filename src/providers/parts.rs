@@ -69,7 +69,9 @@ impl Prompt {
         let generation = options.generation.clone().merge_over(&self.options);
         let (parts, mut notes) =
             self.draft_request(options, false, |draft| self.split_draft(draft, generation.reasoning))?;
-        notes.extend(generation.extra.map(|_| "`extra` is omitted: it applies only to a request body".to_owned()));
+        if generation.extra.is_some() {
+            notes.push("`extra` is omitted: it applies only to a request body".to_owned());
+        }
         Ok(RequestParts { notes, ..parts? })
     }
 
@@ -77,11 +79,12 @@ impl Prompt {
         let Draft { settings, system, options, output, prompt_turns, turns, .. } = draft;
         let pack_tools = Vec::from_iter(self.tools.iter().filter(|tool| tool.mcp.is_none()).cloned());
         let mcp_tools = Vec::from_iter(list_mcp_tools(&self.servers, &pack_tools));
-        let tools = pack_tools.iter().map(AsRef::as_ref).chain(&mcp_tools).map(|tool| {
+        let mut tools = Vec::new();
+        for tool in pack_tools.iter().map(AsRef::as_ref).chain(&mcp_tools) {
             let Declaration { name: wire_name, description, schema, strict, .. } = make_declaration(tool, settings)?;
             let mcp = tool.mcp.as_ref().map(|(server, name)| (server.to_string(), name.clone()));
-            Ok(ToolPart { name: tool.name().to_owned(), wire_name, mcp, description, schema, strict })
-        });
+            tools.push(ToolPart { name: tool.name().to_owned(), wire_name, mcp, description, schema, strict });
+        }
         let reasoning = options.thinking.and_then(|thinking| match thinking {
             Thinking::Off => Some(Reasoning::Off),
             Thinking::Level(level) => Some(level),
@@ -91,7 +94,7 @@ impl Prompt {
             system: convert_blocks("system", system).collect(),
             leading: convert_turns(prompt_turns),
             trailing: convert_turns(turns),
-            tools: tools.collect::<Result<_>>()?,
+            tools,
             options: GenerationOptions {
                 temperature: options.temperature,
                 top_p: options.top_p,

@@ -57,8 +57,15 @@ pub(super) struct Progress {
 
 impl Progress {
     pub fn new(may_start_in_reasoning: bool) -> Self {
-        let (filter, (events, text, reasoning)) = (MarkupFilter::new(may_start_in_reasoning), Default::default());
-        Self { filter, events, text, reasoning, call_count: 0, has_text_break: false, has_reasoning_break: false }
+        Self {
+            filter: MarkupFilter::new(may_start_in_reasoning),
+            events: Vec::new(),
+            text: String::new(),
+            reasoning: String::new(),
+            call_count: 0,
+            has_text_break: false,
+            has_reasoning_break: false,
+        }
     }
 
     pub fn push_delta(&mut self, kind: Delta, text: &str, resolver: &ToolResolver) {
@@ -93,7 +100,9 @@ impl Progress {
                 let text =
                     if self.reasoning.is_empty() { text.trim_start().to_owned() } else { separator.to_owned() + &text };
                 self.reasoning.push_str(&text);
-                self.events.extend((!text.is_empty()).then_some(StreamEvent::Reasoning { text }));
+                if !text.is_empty() {
+                    self.events.push(StreamEvent::Reasoning { text });
+                }
             }
             Fragment::CallStart(name) => {
                 self.call_count += 1;
@@ -104,16 +113,16 @@ impl Progress {
 
     /// Returns the pending events, those for what was withheld, and `Done`.
     pub fn finish_events(mut self, reply: Reply) -> Vec<StreamEvent> {
-        let get_rest =
-            |whole: &str, sent: &str| whole.strip_prefix(sent).filter(|rest| !rest.is_empty()).map(str::to_owned);
-        self.events.extend(get_rest(&reply.reasoning, &self.reasoning).map(|text| StreamEvent::Reasoning { text }));
+        if let Some(unsent) = reply.reasoning.strip_prefix(&self.reasoning)
+            && !unsent.is_empty()
+        {
+            self.events.push(StreamEvent::Reasoning { text: unsent.to_owned() });
+        }
         // Text that turned out to be reasoning cannot be retracted, and the actual text follows it.
-        let unsent = if reply.text.starts_with(&self.text) {
-            get_rest(&reply.text, &self.text)
-        } else {
-            get_rest(&reply.text, "")
-        };
-        self.events.extend(unsent.map(|text| StreamEvent::Text { text }));
+        let unsent = reply.text.strip_prefix(&self.text).unwrap_or(&reply.text);
+        if !unsent.is_empty() {
+            self.events.push(StreamEvent::Text { text: unsent.to_owned() });
+        }
         let names = reply.message.content.iter().filter_map(|part| match &part.content {
             PartContent::ToolCall { name, .. } => Some(name.clone()),
             _ => None,

@@ -34,9 +34,9 @@ pub(super) fn choose_thinking(
     let has_object = matches!(api, Api::OpenaiChat | Api::BedrockConverse) && settings.reasoning_object == Some(true);
     let levels = match (&settings.levels, api, control) {
         (Some(levels), ..) if levels.is_empty() => {
-            notes.extend(
-                (requested != Reasoning::Off).then(|| format!("`{model}` does not reason, so no level is sent")),
-            );
+            if requested != Reasoning::Off {
+                notes.push(format!("`{model}` does not reason, so no level is sent"));
+            }
             return Ok(None);
         }
         (None, ..) if has_object && requested != Reasoning::Off => {
@@ -72,7 +72,7 @@ pub(super) fn choose_thinking(
     }))
 }
 
-/// Reduces `budget` so that a quarter of `limit` remains for the answer.
+/// Reduces `budget` so that a quarter of `limit` remains for the reply's text.
 fn clamp_budget(budget: u32, limit: u32, notes: &mut Vec<String>) -> Thinking {
     let clamped = budget.min(limit / 4 * 3).max(MIN_SHARED_BUDGET);
     if clamped >= limit {

@@ -75,10 +75,16 @@ impl Usage {
     /// Sums the counts of `input` and of `output`. It returns `None` if all are absent.
     pub(super) fn from_counts(input: &[&Json], cached: &Json, output: &[&Json]) -> Option<Self> {
         let sum = |counts: &[&Json]| counts.iter().filter_map(|count| count.as_u64()).reduce(u64::saturating_add);
-        sum(input).or(sum(output))?;
-        let [input_tokens, cached_input_tokens, output_tokens] =
-            [input, &[cached], output].map(|it| sum(it).unwrap_or(0));
-        Some(Self { input_tokens, cached_input_tokens, output_tokens })
+        let input_tokens = sum(input);
+        let output_tokens = sum(output);
+        if input_tokens.is_none() && output_tokens.is_none() {
+            return None;
+        }
+        Some(Self {
+            input_tokens: input_tokens.unwrap_or(0),
+            cached_input_tokens: cached.as_u64().unwrap_or(0),
+            output_tokens: output_tokens.unwrap_or(0),
+        })
     }
 }
 
@@ -92,7 +98,8 @@ impl Reply {
 impl Prompt {
     /// Whether the reply's text can start inside reasoning that the chat template opened.
     pub(super) fn may_start_in_reasoning(&self) -> bool {
-        self.options.reasoning != Some(Reasoning::Off) && self.get_settings(None).1.prefilled_reasoning == Some(true)
+        self.options.reasoning != Some(Reasoning::Off)
+            && self.get_settings(self.model.api).prefilled_reasoning == Some(true)
     }
 
     pub(super) fn convert_response(&self, resolver: &ToolResolver, mut response: RawResponse) -> Result<Reply> {
@@ -121,11 +128,21 @@ impl Prompt {
 
         let stop = if stop == Some(StopReason::End) && call_count > 0 { Some(StopReason::ToolCalls) } else { stop };
         let message = ConversationMessage { role: MessageRole::Assistant, content: Vec::new() };
-        let (calls, errors, reasoning) = Default::default();
-        let mut reply = Reply { text, calls, errors, stop, usage: response.usage, reasoning, output: None, message };
-        let issuer = format_issuer(&self.model, response.api.unwrap_or(self.model.api));
-        let is_bound = self.get_settings(response.api).1.bound_reasoning == Some(true);
-        let (prompt_hash, mut ids) = (std::cell::LazyCell::new(|| self.compute_hash()), HashSet::default());
+        let mut reply = Reply {
+            text,
+            calls: Vec::new(),
+            errors: Vec::new(),
+            stop,
+            usage: response.usage,
+            reasoning: String::new(),
+            output: None,
+            message,
+        };
+        let api = response.api.unwrap_or(self.model.api);
+        let issuer = format_issuer(&self.model, api);
+        let is_bound = self.get_settings(api).bound_reasoning == Some(true);
+        let prompt_hash = std::cell::LazyCell::new(|| self.compute_hash());
+        let mut ids = HashSet::default();
         for RawPart { content, mut data } in response.parts {
             let content = match content {
                 RawContent::Text(text) => PartContent::Text { text },
@@ -138,7 +155,9 @@ impl Prompt {
                     PartContent::Reasoning { text }
                 }
                 RawContent::Call { mut id, mut call } => {
-                    rejection.iter().for_each(|error| call.reject(error));
+                    if let Some(error) = &rejection {
+                        call.reject(error);
+                    }
                     if id.is_empty() || ids.contains(&id) {
                         let seed = format!("{}{}", call.name, Json::from(call.arguments.clone().ok()));
                         id = format!("call_{}", hash_to_id(seed.as_bytes(), ids.len(), 12));
@@ -153,7 +172,10 @@ impl Prompt {
             let provider_data = if let Json::Object(data) = data { Some(Box::new(data)) } else { None };
             reply.message.content.push(Part { content, provider_data });
         }
-        if let Some(schema) = self.output.as_ref().filter(|_| call_count == 0 && reply.is_success()) {
+        if call_count == 0
+            && reply.is_success()
+            && let Some(schema) = &self.output
+        {
             match validate_output(schema, &reply.text)? {
                 Ok(value) => reply.output = Some(value),
                 Err(error) => reply.errors.push(error),
@@ -183,11 +205,13 @@ impl Prompt {
         let has_native_calls = response.parts.iter().any(RawPart::is_call);
         let requires_native = self.native.is_native() && response.api.is_some();
         // Truncated text without any reasoning delimiter may be reasoning as a whole.
-        let may_be_reasoning = may_start_in_reasoning && !segments.iter().any(|it| matches!(it, Segment::Reasoning(_)));
+        let may_be_reasoning =
+            may_start_in_reasoning && !segments.iter().any(|segment| matches!(segment, Segment::Reasoning(_)));
         let last_call_index =
-            segments.iter().rposition(|it| matches!(it, Segment::Call(call) if !call.source.is_empty()));
+            segments.iter().rposition(|segment| matches!(segment, Segment::Call(call) if !call.source.is_empty()));
 
-        let (mut prose, mut parts) = (Vec::new(), Vec::new());
+        let mut prose = Vec::new();
+        let mut parts = Vec::new();
         for (index, segment) in segments.into_iter().enumerate() {
             let mut data = Json::Null;
             let content = match segment {
@@ -213,10 +237,12 @@ impl Prompt {
         // The first text part that has data to send back keeps it.
         let is_text = |part: &RawPart| matches!(part.content, RawContent::Text(_)) && part.data.get("block").is_none();
         let position = response.parts.iter().position(is_text).unwrap_or(0);
-        let data = response
-            .parts
-            .extract_if(.., |part| is_text(part))
-            .fold(Json::Null, |first, part| if first.is_null() { part.data } else { first });
+        let mut data = Json::Null;
+        for part in response.parts.extract_if(.., |part| is_text(part)) {
+            if data.is_null() {
+                data = part.data;
+            }
+        }
         match parts.iter_mut().find(|part| is_text(part)) {
             Some(part) => part.data = data,
             None if !data.is_null() => parts.insert(0, RawPart { content: RawContent::Text(String::new()), data }),

@@ -101,7 +101,8 @@ impl Prompt {
         is_complete: bool,
         encode: impl FnOnce(Draft) -> T,
     ) -> Result<(T, Vec<String>)> {
-        let (api, settings) = self.get_settings(options.api);
+        let api = options.api.unwrap_or(self.model.api);
+        let settings = self.get_settings(api);
         validate_history(&options, api, self.inputs.caller)?;
         let RequestOptions { history, conversation, message, generation, stream, max_input_tokens, .. } = options;
         let mut notes = Vec::new();
@@ -119,7 +120,8 @@ impl Prompt {
 
         // Some APIs reject native calls in the history of a request that declares no tools.
         let is_native = !get_items(&tools).is_empty();
-        let (mut turns, mut results) = (Vec::new(), None);
+        let mut turns = Vec::new();
+        let mut results = None;
         if let Some(Conversation { messages }) = conversation {
             let resolver = ToolResolver::new(self);
             turns = Normalizer::new(&resolver, &self.model, api, &settings, is_native)
@@ -129,7 +131,8 @@ impl Prompt {
         turns.extend(message.map(|text| Turn::from_text(Role::User, text)));
 
         let unfitted = self.remove_reasoning_trigger(generation.reasoning)?;
-        let (mut prompt, mut first_changed_index) = (Cow::Borrowed(&*unfitted), None);
+        let mut prompt = Cow::Borrowed(&*unfitted);
+        let mut first_changed_index = None;
         if let Some(limit) = max_input_tokens {
             let fixed =
                 history.iter().chain([&tools]).chain(output.as_ref().map(|output| &output.schema)).map(Json::to_string);
@@ -149,7 +152,7 @@ impl Prompt {
             mark_prompt(&prompt, &settings, &history, &mut notes);
         let is_json_expected = instruction.is_some()
             && self.tools.is_empty()
-            && self.output.as_ref().is_some_and(|it| it["type"] == "object");
+            && self.output.as_ref().is_some_and(|schema| schema["type"] == "object");
         system.extend(instruction.map(|text| Block::from(Content::Text(text.into()))));
         let has_moving_mark = conversation.is_some() && settings.cache == Some(true);
         if has_moving_mark {
@@ -157,9 +160,11 @@ impl Prompt {
         }
         // The body of a prompt with a `role` is the last message.
         let has_body_message =
-            prompt.body_role.is_some() && prompt.messages.last().is_some_and(|it| !it.content.trim().is_empty());
-        if let Some(mut body_turn) = prompt_turns.pop_if(|_| has_body_message) {
-            body_turn.blocks.iter_mut().for_each(|block| block.mark = None);
+            prompt.body_role.is_some() && prompt.messages.last().is_some_and(|last| !last.content.trim().is_empty());
+        if has_body_message && let Some(mut body_turn) = prompt_turns.pop() {
+            for block in &mut body_turn.blocks {
+                block.mark = None;
+            }
             turns.push(body_turn);
         }
         if history.is_empty() {
@@ -168,10 +173,9 @@ impl Prompt {
                 notes.extend(check_last_turn(&prompt_turns, &turns, &settings, self.inputs.caller));
             }
         }
-        let (model, settings) = (&*self.model.wire_id, &settings);
         let draft = Draft {
-            model,
-            settings,
+            model: &self.model.wire_id,
+            settings: &settings,
             system,
             tools,
             options,
@@ -188,23 +192,26 @@ impl Prompt {
 
     /// Returns the request body's list of tools, which is empty unless calls are native.
     pub fn request_tools(&self, api: Option<Api>) -> Result<Json> {
-        let (api, settings) = self.get_settings(api);
-        declare_tools(self, api, &settings)
+        let api = api.unwrap_or(self.model.api);
+        declare_tools(self, api, &self.get_settings(api))
     }
 
     /// Drops the section that asks the model to reason, if `reasoning` is off.
     fn remove_reasoning_trigger(&self, reasoning: Option<Reasoning>) -> Result<Cow<'_, Self>> {
-        let index = self.find_reasoning_trigger().filter(|_| reasoning == Some(Reasoning::Off));
-        index.map_or(Ok(Cow::Borrowed(self)), |index| self.drop_sections(&[index]).map(Cow::Owned))
+        if reasoning == Some(Reasoning::Off)
+            && let Some(index) = self.find_reasoning_trigger()
+        {
+            return Ok(Cow::Owned(self.drop_sections(&[index])?));
+        }
+        Ok(Cow::Borrowed(self))
     }
 
     pub(super) fn find_reasoning_trigger(&self) -> Option<usize> {
         self.sections.iter().position(|section| &*section.id == "REASONING_TRIGGER")
     }
 
-    pub(super) fn get_settings(&self, api: Option<Api>) -> (Api, Settings) {
-        let api = api.unwrap_or(self.model.api);
-        (api, self.inputs.pack.0.models.get_settings(&self.model, api))
+    pub(super) fn get_settings(&self, api: Api) -> Settings {
+        self.inputs.pack.0.models.get_settings(&self.model, api)
     }
 }
 
@@ -265,10 +272,14 @@ impl<'a> Draft<'a> {
         mut encode: impl FnMut(Turn<'a>, &mut Vec<Json>),
     ) -> Vec<Json> {
         let mut messages = Vec::with_capacity(self.prompt_turns.len() + self.history.len() + self.turns.len());
-        self.prompt_turns.drain(..).for_each(|turn| encode(turn, &mut messages));
+        for turn in self.prompt_turns.drain(..) {
+            encode(turn, &mut messages);
+        }
         let inner_history = messages.len() + 1..messages.len() + self.history.len();
         messages.append(&mut self.history);
-        self.turns.drain(..).for_each(|turn| encode(turn, &mut messages));
+        for turn in self.turns.drain(..) {
+            encode(turn, &mut messages);
+        }
         let mut index = 0;
         messages.dedup_by(|next, last| {
             index += 1;
@@ -279,12 +290,20 @@ impl<'a> Draft<'a> {
 
     /// Returns the system prompt as one text, unless it is blank.
     pub fn join_system(&self) -> Option<String> {
-        let texts = self
-            .system
-            .iter()
-            .filter_map(|block| if let Content::Text(text) = &block.content { Some(&**text) } else { None });
-        Some(Vec::from_iter(texts).join("\n\n")).filter(|text| !text.is_empty())
+        let text = join_texts(&self.system);
+        if text.is_empty() { None } else { Some(text) }
     }
+}
+
+/// Joins the text blocks among `blocks` as paragraphs.
+pub(super) fn join_texts(blocks: &[Block]) -> String {
+    let mut texts = Vec::new();
+    for block in blocks {
+        if let Content::Text(text) = &block.content {
+            texts.push(&**text);
+        }
+    }
+    texts.join("\n\n")
 }
 
 /// Moves the content of `next` to `last` if both have the same role, and returns whether it did.

@@ -68,10 +68,15 @@ impl RawResponse {
     pub fn from_body(body: &Json) -> Result<Option<Self>> {
         let decoded =
             RESPONSE_FORMATS.into_iter().find_map(|api| Some(get_format(api).decode_response(body)?.with_api(api)));
-        match find_error_message(body).or_else(|| decoded.as_ref().and(body["error"].as_str().map(str::to_owned))) {
-            Some(message) => Err(make_provider_error(&message)),
-            None => Ok(decoded),
+        if let Some(message) = find_error_message(body) {
+            return Err(make_provider_error(&message));
         }
+        if decoded.is_some()
+            && let Some(message) = body["error"].as_str()
+        {
+            return Err(make_provider_error(message));
+        }
+        Ok(decoded)
     }
 
     pub fn with_api(self, api: Api) -> Self {
@@ -88,7 +93,10 @@ impl RawResponse {
             return;
         }
         let is_continuation = !std::mem::take(&mut self.starts_paragraph);
-        self.text.extend([if is_continuation || self.text.is_empty() || text.is_empty() { "" } else { "\n\n" }, text]);
+        if !is_continuation && !self.text.is_empty() && !text.is_empty() {
+            self.text.push_str("\n\n");
+        }
+        self.text.push_str(text);
         match self.parts.last_mut() {
             Some(RawPart { content: RawContent::Text(last), data: last_data @ Json::Null }) if is_continuation => {
                 last.push_str(text);
@@ -136,8 +144,9 @@ pub(super) fn find_error_message(body: &Json) -> Option<String> {
     }
     let keys = body.as_object()?;
     // Bedrock's stream reports an error as an event named after the exception.
-    if let Some((name, exception)) =
-        keys.iter().next().filter(|(name, _)| keys.len() == 1 && name.ends_with("Exception"))
+    if keys.len() == 1
+        && let Some((name, exception)) = keys.iter().next()
+        && name.ends_with("Exception")
     {
         return Some(format!("{name}: {}", get_text(&exception["message"])));
     }
@@ -146,8 +155,11 @@ pub(super) fn find_error_message(body: &Json) -> Option<String> {
     let is_model_json = body["error"].is_null() && ["type", "code", "status"].iter().any(|key| body[key].is_string());
     let is_error =
         body["type"] == "error" || body["object"] == "error" || keys.keys().all(is_error_key) && !is_model_json;
+    if !is_error {
+        return None;
+    }
     let mut messages = ERROR_MESSAGE_KEYS.iter().map(|key| &body[key]);
-    messages.find(|message| is_error && !message.is_null() && !message.is_boolean()).map(format_value)
+    messages.find(|message| !message.is_null() && !message.is_boolean()).map(format_value)
 }
 
 pub(super) fn make_provider_error(message: &str) -> Error {

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use serde_json::Value as Json;
 
 use super::formats::{RESPONSE_FORMATS, get_format};
-use super::framing::{Frame, FrameDecoder};
+use super::framing::{FrameDecoder, ReplyFrame};
 use super::progress::{Delta, Progress, StreamEvent};
 use super::response::{RawResponse, find_error_message, make_provider_error};
 use crate::tool_calls::ToolResolver;
@@ -99,14 +99,14 @@ impl StreamDecoder {
 
     /// Decodes the next event that an SDK has already parsed, and returns the resulting events.
     pub fn push_event(&mut self, event: &Json) -> Result<Vec<StreamEvent>> {
-        self.accumulator.apply_frame(Frame::DecodedEvent(event))?;
+        self.accumulator.apply_frame(ReplyFrame::DecodedEvent(event))?;
         Ok(self.accumulator.take_events())
     }
 
     /// Ends the stream, and returns the remaining events. The last is [`StreamEvent::Done`].
     pub fn finish_stream(self) -> Result<Vec<StreamEvent>> {
         let (reply, progress) = self.accumulator.finish_reply(&self.prompt, self.frames, &[])?;
-        Ok(progress.map(|progress| progress.finish_events(reply)).unwrap_or_default())
+        Ok(progress.expect("a stream decoder records its progress").finish_events(reply))
     }
 }
 
@@ -127,7 +127,11 @@ impl StreamState {
 
     /// Records `text` if it is a string that is not empty.
     pub fn record_delta(&mut self, kind: Delta, text: &Json) {
-        self.deltas.extend(text.as_str().filter(|text| !text.is_empty()).map(|text| (kind, text.to_owned())));
+        if let Some(text) = text.as_str()
+            && !text.is_empty()
+        {
+            self.deltas.push((kind, text.to_owned()));
+        }
     }
 }
 
@@ -140,16 +144,18 @@ impl Accumulator {
         self.progress.as_mut().map(|progress| take(&mut progress.events)).unwrap_or_default()
     }
 
-    fn apply_frame(&mut self, frame: Frame) -> Result<()> {
+    fn apply_frame(&mut self, frame: ReplyFrame) -> Result<()> {
         match frame {
-            Frame::Text(text) => {
-                self.state.deltas.extend(self.progress.as_ref().map(|_| (Delta::Text, text.to_owned())))
+            ReplyFrame::Text(text) => {
+                if self.progress.is_some() {
+                    self.state.deltas.push((Delta::Text, text.to_owned()));
+                }
             }
-            Frame::Event(data) if data.trim().is_empty() => {}
-            Frame::Event(data) if data.trim() == "[DONE]" => {
+            ReplyFrame::Event(data) if data.trim().is_empty() => {}
+            ReplyFrame::Event(data) if data.trim() == "[DONE]" => {
                 self.state.is_complete |= self.api == Some(Api::OpenaiChat)
             }
-            Frame::Event(data) => {
+            ReplyFrame::Event(data) => {
                 let event = serde_json::from_str(data).map_err(|error| {
                     let problem =
                         if error.is_eof() { "is truncated".to_owned() } else { format!("is not valid JSON: {error}") };
@@ -157,10 +163,12 @@ impl Accumulator {
                 })?;
                 self.apply_event(&event)?;
             }
-            Frame::DecodedEvent(event) => self.apply_event(event)?,
+            ReplyFrame::DecodedEvent(event) => self.apply_event(event)?,
         }
         for (kind, text) in self.state.deltas.drain(..) {
-            self.progress.iter_mut().for_each(|progress| progress.push_delta(kind, &text, &self.resolver));
+            if let Some(progress) = &mut self.progress {
+                progress.push_delta(kind, &text, &self.resolver);
+            }
         }
         Ok(())
     }
@@ -169,14 +177,16 @@ impl Accumulator {
         // Bedrock's InvokeModel wraps each event of the model's own format in Base64.
         if let Some(wrapped) = event["chunk"]["bytes"].as_str() {
             let bytes = base64::prelude::BASE64_STANDARD.decode(wrapped).unwrap_or_else(|_| wrapped.into());
-            return self.apply_frame(Frame::Event(&String::from_utf8_lossy(&bytes)));
+            return self.apply_frame(ReplyFrame::Event(&String::from_utf8_lossy(&bytes)));
         }
         self.event_count += 1;
         if let Some(message) = find_error_message(event) {
             return Err(make_provider_error(&format!("{message} (event {} of the stream)", self.event_count)));
         }
         self.api = self.api.or_else(|| detect_stream_format(event));
-        self.api.into_iter().for_each(|api| get_format(api).apply_event(&mut self.state, event));
+        if let Some(api) = self.api {
+            get_format(api).apply_event(&mut self.state, event);
+        }
         if self.state.blocks.len() > MAX_BLOCKS {
             return Err(Error::from_limit(format!(
                 "the stream has more than the limit of {MAX_BLOCKS} content blocks"
@@ -192,9 +202,9 @@ impl Accumulator {
         last_bytes: &[u8],
     ) -> Result<(Reply, Option<Progress>)> {
         frames.push_bytes(last_bytes, true, &mut |frame| self.apply_frame(frame))?;
-        let response = match frames.into_text().filter(|_| self.event_count == 0) {
-            Some(text) => self.decode_text(prompt, &text)?,
-            None => self.finish_events()?,
+        let response = match frames.into_text() {
+            Some(text) if self.event_count == 0 => self.decode_text(prompt, &text)?,
+            _ => self.finish_events()?,
         };
         Ok((prompt.convert_response(&self.resolver, response)?, self.progress))
     }
@@ -211,9 +221,11 @@ impl Accumulator {
             )));
         }
         let body = get_format(api).assemble_body(take(&mut self.state));
-        find_error_message(&body)
-            .filter(|_| body["error"].is_object())
-            .map_or(Ok(()), |message| Err(make_provider_error(&message)))?;
+        if body["error"].is_object()
+            && let Some(message) = find_error_message(&body)
+        {
+            return Err(make_provider_error(&message));
+        }
         let response = get_format(api)
             .decode_response(&body)
             .ok_or_else(|| make_error(format!("the stream is not a valid reply in {api}")))?;
@@ -227,7 +239,9 @@ impl Accumulator {
         else {
             return RawResponse::from_body(value);
         };
-        events.iter().try_for_each(|event| self.apply_frame(Frame::DecodedEvent(event)))?;
+        for event in events {
+            self.apply_frame(ReplyFrame::DecodedEvent(event))?;
+        }
         self.finish_events().map(Some)
     }
 
@@ -239,9 +253,10 @@ impl Accumulator {
         };
         let mut values = serde_json::Deserializer::from_str(text).into_iter::<Json>();
         let make_error = |error| Error::new(Code::InvalidReply, format!("the response is not valid JSON: {error}"));
-        let first = match values.next().transpose() {
-            Err(error) if RESPONSE_KEYS.contains(&first_key) => return Err(make_error(error)),
-            first => first.ok().flatten().unwrap_or_default(),
+        let first = match values.next() {
+            Some(Ok(value)) => value,
+            Some(Err(error)) if RESPONSE_KEYS.contains(&first_key) => return Err(make_error(error)),
+            _ => return Ok(RawResponse::from_text(text)),
         };
         let is_only_value = text[values.byte_offset()..].trim().is_empty();
         if is_only_value && is_possible_output(prompt, &first) {

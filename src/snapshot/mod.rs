@@ -47,7 +47,8 @@ pub enum SnapshotStatus {
 impl Snapshots {
     /// Builds every example of `pack`, whose snapshots are in `snapshots/` under `pack_directory`.
     pub fn new(pack: &Pack, pack_directory: &Path) -> Result<Self> {
-        let (mut expected, mut used_names) = (Vec::new(), HashSet::default());
+        let mut expected = Vec::new();
+        let mut used_names = HashSet::default();
         for example in pack.list_examples()? {
             for prompt_name in &example.prompts {
                 let name = make_file_name(&example, prompt_name, &used_names);
@@ -71,24 +72,30 @@ impl Snapshots {
         let get_path = |name: &str| format!("{DIRECTORY_NAME}/{name}");
         let mut report = |name: &str, status, diff| stale.push(StaleSnapshot { file: get_path(name), status, diff });
         for (name, expected) in &self.expected {
+            let Some(stored) = self.directory.read_file(name)? else {
+                report(name, SnapshotStatus::Missing, String::new());
+                continue;
+            };
             // Git may have converted the line endings of the stored file.
-            match self.directory.read_file(name)?.map(|stored| [&stored, expected].map(|it| it.replace("\r\n", "\n"))) {
-                None => report(name, SnapshotStatus::Missing, String::new()),
-                Some([stored, expected]) if stored != expected => {
-                    let (diff, path) = (similar::TextDiff::from_lines(&stored, &expected), get_path(name));
-                    let patch = diff.unified_diff().header(&format!("a/{path}"), &format!("b/{path}")).to_string();
-                    report(name, SnapshotStatus::Changed, patch);
-                }
-                Some(_) => {}
+            let stored = stored.replace("\r\n", "\n");
+            let expected = expected.replace("\r\n", "\n");
+            if stored != expected {
+                let path = get_path(name);
+                let diff = similar::TextDiff::from_lines(&stored, &expected);
+                let patch = diff.unified_diff().header(&format!("a/{path}"), &format!("b/{path}")).to_string();
+                report(name, SnapshotStatus::Changed, patch);
             }
         }
-        self.list_obsolete().iter().for_each(|name| report(name, SnapshotStatus::Obsolete, String::new()));
+        for name in self.list_obsolete() {
+            report(&name, SnapshotStatus::Obsolete, String::new());
+        }
         Ok(stale)
     }
 
     /// Updates the directory, and returns what was stale. Only files that promptc wrote are modified.
     pub fn update_files(mut self) -> Result<Vec<StaleSnapshot>> {
-        let (stale, obsolete) = (self.find_stale()?, self.list_obsolete());
+        let stale = self.find_stale()?;
+        let obsolete = self.list_obsolete();
         self.directory.write_files(&self.expected)?;
         self.directory.remove_files(&obsolete)?;
         Ok(stale)
@@ -110,9 +117,10 @@ impl fmt::Display for SnapshotStatus {
 fn make_file_name(example: &Example, prompt_name: &str, used_names: &HashSet<String>) -> String {
     const MAX_STEM_BYTES: usize = 120;
     let prompt = (prompt_name != Pack::MAIN_PROMPT).then(|| format!("prompt={prompt_name}"));
-    let words = [&*example.variant, &example.target.model].into_iter().chain(example.target.provider.as_deref());
-    let words = words.chain(example.settings.iter().map(|it| it.trim_end_matches("=true")));
-    let words = Vec::from_iter(words.chain(prompt.as_deref()));
+    let mut words = vec![&*example.variant, &example.target.model];
+    words.extend(example.target.provider.as_deref());
+    words.extend(example.settings.iter().map(|setting| setting.trim_end_matches("=true")));
+    words.extend(prompt.as_deref());
     let stem = sanitize_file_name(&words.join("--").replace('=', "-"));
     if stem.len() <= MAX_STEM_BYTES && !used_names.contains(&format!("{}.txt", stem.to_lowercase())) {
         return stem + ".txt";
@@ -122,19 +130,21 @@ fn make_file_name(example: &Example, prompt_name: &str, used_names: &HashSet<Str
 }
 
 fn format_snapshot(prompt: &Prompt) -> String {
-    let (model, calls) = (&prompt.model, if prompt.native.is_native() { "native" } else { "xml" });
+    let model = &prompt.model;
+    let calls = if prompt.native.is_native() { "native" } else { "xml" };
     let mut text = format!("model: {}\nprovider: {}\nfamily: {}\n", model.id, model.provider.id, model.family);
     let _ = write!(text, "variant: {}\ntool calls: {calls}\n\n--- system ---\n{}\n", prompt.variant, prompt.system);
     for message in &prompt.messages {
         let _ = write!(text, "\n{}\n{}\n", message.role.get_heading(), message.content);
     }
-    let json_parts = [
-        ("tools", prompt.native.is_native().then(|| serde_json::json!(prompt.tools))),
-        ("request", (prompt.options != GenerationOptions::default()).then(|| serde_json::json!(prompt.options))),
-        ("output", prompt.output.clone()),
-    ];
-    for (heading, json) in json_parts {
-        let _ = json.map(|json| writeln!(text, "\n--- {heading} ---\n{json:#}"));
+    if prompt.native.is_native() {
+        let _ = writeln!(text, "\n--- tools ---\n{:#}", serde_json::json!(prompt.tools));
+    }
+    if prompt.options != GenerationOptions::default() {
+        let _ = writeln!(text, "\n--- request ---\n{:#}", serde_json::json!(prompt.options));
+    }
+    if let Some(schema) = &prompt.output {
+        let _ = writeln!(text, "\n--- output ---\n{schema:#}");
     }
     text
 }

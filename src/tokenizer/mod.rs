@@ -47,26 +47,36 @@ pub(crate) struct TokenCounter {
 impl TokenCounter {
     pub fn count_text(&mut self, text: &str) -> usize {
         // A piece continues after a line break only with whitespace or `/`.
-        let starts = memchr::memchr_iter(b'\n', text.as_bytes()).map(|offset| offset + 1);
-        let ends = starts.filter(|&start| text[start..].starts_with(|c: char| !c.is_whitespace() && c != '/'));
+        let mut token_count = 0;
         let mut start = 0;
-        let lines = ends.chain([text.len()]).map(|end| &text[std::mem::replace(&mut start, end)..end]);
-        let count_line = |line: &str| {
-            self.line_counts.get(line).copied().unwrap_or_else(|| {
-                let token_count = self.count_pieces(line);
-                *self.line_counts.entry(line.into()).or_insert(token_count)
-            })
-        };
-        lines.map(count_line).sum()
+        for offset in memchr::memchr_iter(b'\n', text.as_bytes()) {
+            let end = offset + 1;
+            if text[end..].starts_with(|c: char| !c.is_whitespace() && c != '/') {
+                token_count += self.count_line(&text[start..end]);
+                start = end;
+            }
+        }
+        token_count + self.count_line(&text[start..])
+    }
+
+    fn count_line(&mut self, line: &str) -> usize {
+        if let Some(&token_count) = self.line_counts.get(line) {
+            return token_count;
+        }
+        let token_count = self.count_pieces(line);
+        self.line_counts.insert(line.into(), token_count);
+        token_count
     }
 
     fn count_pieces(&mut self, mut text: &str) -> usize {
         let representatives = (!text.is_ascii()).then(|| Vec::from_iter(text.chars().map(get_representative)));
-        let (mut rest, mut token_count) = (representatives.as_deref().unwrap_or(text.as_bytes()), 0);
+        let mut rest = representatives.as_deref().unwrap_or(text.as_bytes());
+        let mut token_count = 0;
         while !text.is_empty() {
             let character_count = get_piece_length(rest);
-            let piece;
-            (piece, text) = text.split_at(text.char_indices().nth(character_count).map_or(text.len(), |it| it.0));
+            let byte_count = text.char_indices().nth(character_count).map_or(text.len(), |(offset, _)| offset);
+            let piece = &text[..byte_count];
+            text = &text[byte_count..];
             rest = &rest[character_count..];
             token_count += match self.piece_counts.get(piece) {
                 Some(&count) => count,
@@ -79,8 +89,11 @@ impl TokenCounter {
 
 /// Returns a byte that the split pattern treats as it does `character`.
 fn get_representative(character: char) -> u8 {
-    let find_run = || CHARACTER_RUNS[CHARACTER_RUNS.partition_point(|run| run >> 8 <= character.into()) - 1];
-    if character.is_ascii() { character as u8 } else { find_run() as u8 }
+    if character.is_ascii() {
+        return character as u8;
+    }
+    let run_index = CHARACTER_RUNS.partition_point(|run| run >> 8 <= character.into()) - 1;
+    CHARACTER_RUNS[run_index] as u8
 }
 
 /// Returns the number of characters in the first piece of a text. No token spans two pieces.
@@ -109,7 +122,8 @@ fn count_piece(piece: &[u8]) -> usize {
         if token_ends.get(middle) != Some(&end) {
             continue;
         }
-        (token_ends[start], token_ends[middle]) = (end, MERGED);
+        token_ends[start] = end;
+        token_ends[middle] = MERGED;
         token_count -= 1;
         if end < piece.len() {
             previous_starts[end] = start;
@@ -146,9 +160,11 @@ mod tests {
     fn splits_each_class_of_characters_as_the_reference_does() {
         // Uppercase, titlecase, modifier, caseless, lowercase, long s, mark, numbers, spaces, symbol and unassigned.
         let characters = "Éǅʰ中éſ\u{301}٣Ⅷ\u{85}\u{2003}€\u{10ffff}aA1 '\n";
-        for (first, second) in characters.chars().flat_map(|first| characters.chars().map(move |it| (first, it))) {
-            let text = format!("it'{first}{second}the{second}{first}{first}Word {first}1{second}23");
-            assert_eq!(count_tokens(&text), tiktoken_rs::o200k_base_singleton().count_ordinary(&text), "{text:?}");
+        for first in characters.chars() {
+            for second in characters.chars() {
+                let text = format!("it'{first}{second}the{second}{first}{first}Word {first}1{second}23");
+                assert_eq!(count_tokens(&text), tiktoken_rs::o200k_base_singleton().count_ordinary(&text), "{text:?}");
+            }
         }
     }
 

@@ -29,11 +29,12 @@ impl WireFormat for Messages {
         let format = draft.output.map(|output| json!({"type": "json_schema", "schema": output.schema}));
         // Bedrock's InvokeModel selects streaming by the URL.
         let is_streamed = draft.stream && settings.stream_field != Some(false);
+        let model_or_version = match &settings.anthropic_version {
+            Some(version) => ("anthropic_version", version.clone().into()),
+            None => ("model", draft.model.into()),
+        };
         let mut body = make_object([
-            settings
-                .anthropic_version
-                .clone()
-                .map_or(("model", draft.model.into()), |it| ("anthropic_version", it.into())),
+            model_or_version,
             ("max_tokens", options.max_tokens.into()),
             ("temperature", options.temperature.into()),
             ("top_p", options.top_p.into()),
@@ -50,8 +51,8 @@ impl WireFormat for Messages {
     }
 
     fn encode_tools(&self, tools: Vec<Declaration>) -> Json {
-        let encode = |it: Declaration| {
-            make_object([("name", it.name), ("description", it.description), ("input_schema", it.schema)])
+        let encode = |tool: Declaration| {
+            make_object([("name", tool.name), ("description", tool.description), ("input_schema", tool.schema)])
         };
         tools.into_iter().map(encode).collect()
     }
@@ -95,8 +96,9 @@ impl WireFormat for Messages {
             Some(_) => StopReason::Other.into(),
         };
         let usage = &body["usage"];
-        let input = [&usage["input_tokens"], &usage["cache_read_input_tokens"], &usage["cache_creation_input_tokens"]];
-        response.usage = Usage::from_counts(&input, input[1], &[&usage["output_tokens"]]);
+        let cached = &usage["cache_read_input_tokens"];
+        let input = [&usage["input_tokens"], cached, &usage["cache_creation_input_tokens"]];
+        response.usage = Usage::from_counts(&input, cached, &[&usage["output_tokens"]]);
         Some(response)
     }
 
@@ -137,12 +139,13 @@ impl WireFormat for Messages {
 
     fn assemble_body(&self, mut state: StreamState) -> Json {
         for block in state.blocks.values_mut() {
-            let text = block.as_object_mut().and_then(|keys| keys.shift_remove("partial_json")).filter(|it| it != "");
-            if let Some(text) = text {
-                let parsed =
-                    (block["type"] != "tool_use").then(|| serde_json::from_str(get_text(&text)).ok()).flatten();
-                block["input"] = parsed.unwrap_or(text);
+            let Some(text) = block.as_object_mut().and_then(|keys| keys.shift_remove("partial_json")) else { continue };
+            if text == "" {
+                continue;
             }
+            // The arguments of a call stay text, so that they are validated like those of any other format.
+            block["input"] =
+                if block["type"] == "tool_use" { text } else { serde_json::from_str(get_text(&text)).unwrap_or(text) };
         }
         *get_slot(&mut state.body, "content") = state.blocks.into_values().collect();
         state.body["type"] = "message".into();
@@ -152,7 +155,8 @@ impl WireFormat for Messages {
 
 fn encode_block(block: Block) -> Json {
     let mark = ("cache_control", encode_mark(block.mark, "ephemeral"));
-    let (signature, redacted) = (block.get_data("signature"), block.get_data("redacted"));
+    let signature = block.get_data("signature");
+    let redacted = block.get_data("redacted");
     match block.content {
         Content::Text(text) => make_object([("type", "text".into()), ("text", text.into()), mark]),
         Content::Media(kind, media) => {
@@ -174,7 +178,11 @@ fn encode_block(block: Block) -> Json {
             let content = if result.media.is_empty() {
                 result.text.into()
             } else {
-                [Content::Text(result.text)].into_iter().chain(media).map(|it| encode_block(it.into())).collect()
+                [Content::Text(result.text)]
+                    .into_iter()
+                    .chain(media)
+                    .map(|content| encode_block(content.into()))
+                    .collect()
             };
             let is_error = ("is_error", result.is_error.then_some(true).into());
             make_object([

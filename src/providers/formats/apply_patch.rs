@@ -11,7 +11,8 @@ pub(in crate::providers) const TOOL_NAME: &str = "apply_patch";
 /// Adds an `apply_patch_call` item as a call whose `input` is a whole patch.
 pub(super) fn decode_call(item: &Json, response: &mut RawResponse) {
     let operation = &item["operation"];
-    let (path, diff) = (get_text(&operation["path"]), get_text(&operation["diff"]));
+    let path = get_text(&operation["path"]);
+    let diff = get_text(&operation["diff"]);
     let action = match get_text(&operation["type"]) {
         "create_file" => "Add",
         "update_file" => "Update",
@@ -33,7 +34,7 @@ pub(super) fn decode_call(item: &Json, response: &mut RawResponse) {
 
 /// Replays the stored `item`. Its id is valid only if its reasoning is replayed too.
 pub(super) fn encode_call(item: &Json, call_id: &str, has_reasoning: bool) -> Json {
-    let id = item.get("id").filter(|_| has_reasoning);
+    let id = if has_reasoning { item.get("id") } else { None };
     copy_without_nulls(&json!({
         "type": "apply_patch_call", "id": id, "call_id": call_id, "status": "completed", "operation": item["operation"],
     }))

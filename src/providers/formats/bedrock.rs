@@ -22,7 +22,8 @@ pub(super) struct Converse;
 
 impl WireFormat for Converse {
     fn encode_request(&self, mut draft: Draft) -> Json {
-        let (mut encoder, isolates_results) = (BlockEncoder::default(), draft.settings.isolated_results == Some(true));
+        let mut encoder = BlockEncoder::default();
+        let isolates_results = draft.settings.isolated_results == Some(true);
         let mut follows_results = false;
         let messages = draft.encode_turns(true, |turn, messages| {
             // The turn would be merged with the results, beside which some content is rejected.
@@ -33,8 +34,13 @@ impl WireFormat for Converse {
             }
             follows_results = turn.has_results();
             let needs_text = has_document && !turn.blocks.iter().any(|block| matches!(block.content, Content::Text(_)));
-            let mut content = Vec::from_iter(needs_text.then(|| json!({"text": "(see the attachment)"})));
-            turn.blocks.into_iter().for_each(|block| encoder.push_block(block, &mut content));
+            let mut content = Vec::new();
+            if needs_text {
+                content.push(json!({"text": "(see the attachment)"}));
+            }
+            for block in turn.blocks {
+                encoder.push_block(block, &mut content);
+            }
             messages.push(make_object([("role", encode_role(turn.role)), ("content", content.into())]));
         });
         let Draft { options, settings, .. } = draft;
@@ -63,7 +69,9 @@ impl WireFormat for Converse {
             ("stopSequences", options.stop.into()),
         ]);
         let mut system = Vec::new();
-        draft.system.into_iter().for_each(|block| encoder.push_block(block, &mut system));
+        for block in draft.system {
+            encoder.push_block(block, &mut system);
+        }
         let mut body = make_object([
             ("inferenceConfig", inference),
             ("additionalModelRequestFields", model_fields),
@@ -100,9 +108,9 @@ impl WireFormat for Converse {
             if let Some(text) = block["text"].as_str() {
                 response.push_text(text, Json::Null);
             } else if let Some(cited) = block.get("citationsContent") {
-                get_items(&cited["content"])
-                    .iter()
-                    .for_each(|it| response.push_text(get_text(&it["text"]), Json::Null));
+                for item in get_items(&cited["content"]) {
+                    response.push_text(get_text(&item["text"]), Json::Null);
+                }
             } else if let Some(reasoning) = block.get("reasoningContent") {
                 let signature = ("signature", reasoning["reasoningText"]["signature"].clone());
                 let data = make_object([signature, ("redacted", reasoning["redactedContent"].clone())]);
@@ -123,8 +131,9 @@ impl WireFormat for Converse {
             Some(_) => StopReason::Other.into(),
         };
         let usage = &body["usage"];
-        let input = [&usage["inputTokens"], &usage["cacheReadInputTokens"], &usage["cacheWriteInputTokens"]];
-        response.usage = Usage::from_counts(&input, input[1], &[&usage["outputTokens"]]);
+        let cached = &usage["cacheReadInputTokens"];
+        let input = [&usage["inputTokens"], cached, &usage["cacheWriteInputTokens"]];
+        response.usage = Usage::from_counts(&input, cached, &[&usage["outputTokens"]]);
         Some(response)
     }
 
@@ -173,8 +182,13 @@ fn apply_delta(block: &mut Json, delta: &Json) {
         (&reasoning["text"], &["reasoningContent", "reasoningText", "text"]),
         (&reasoning["signature"], &["reasoningContent", "reasoningText", "signature"]),
     ];
-    for (text, path) in fragments.into_iter().filter_map(|(text, path)| Some((text.as_str()?, path))) {
-        append_text(path.iter().fold(&mut *block, |parent, key| get_slot(parent, key)), text);
+    for (fragment, path) in fragments {
+        let Some(text) = fragment.as_str() else { continue };
+        let mut slot = &mut *block;
+        for key in path {
+            slot = get_slot(slot, key);
+        }
+        append_text(slot, text);
     }
     if let Some(more) = reasoning["redactedContent"].as_str() {
         let slot = get_slot(get_slot(block, "reasoningContent"), "redactedContent");
@@ -194,7 +208,8 @@ struct BlockEncoder {
 
 impl BlockEncoder {
     fn push_block(&mut self, block: Block, content: &mut Vec<Json>) {
-        let (signature, redacted) = (block.get_data("signature").cloned(), block.get_data("redacted"));
+        let signature = block.get_data("signature").cloned();
+        let redacted = block.get_data("redacted");
         content.push(match block.content {
             Content::Text(text) => make_object([("text", text.into())]),
             Content::Media(kind, media) => self.encode_media(kind, media),
@@ -214,7 +229,9 @@ impl BlockEncoder {
             }
             Content::Raw(raw) => raw.clone(),
         });
-        content.extend(block.mark.map(|mark| json!({"cachePoint": encode_mark(Some(mark), "default")})));
+        if block.mark.is_some() {
+            content.push(json!({"cachePoint": encode_mark(block.mark, "default")}));
+        }
     }
 
     fn encode_media(&mut self, kind: MediaKind, media: &Media) -> Json {
@@ -228,10 +245,15 @@ impl BlockEncoder {
             "markdown" => "md",
             subtype => subtype,
         };
-        let source =
-            media.url.as_ref().map_or_else(|| json!({"bytes": media.data}), |uri| json!({"s3Location": {"uri": uri}}));
-        self.document_count += usize::from(kind == MediaKind::Document);
-        let name = (kind == MediaKind::Document).then(|| format!("Document {}", self.document_count));
+        let source = match &media.url {
+            Some(uri) => json!({"s3Location": {"uri": uri}}),
+            None => json!({"bytes": media.data}),
+        };
+        let mut name = None;
+        if kind == MediaKind::Document {
+            self.document_count += 1;
+            name = Some(format!("Document {}", self.document_count));
+        }
         make_object([(
             kind.get_name(),
             make_object([("format", format.into()), ("name", name.into()), ("source", source)]),

@@ -5,12 +5,12 @@ use std::borrow::Cow;
 use serde_json::{Value as Json, json};
 
 use super::{WireFormat, chat_response, gemini, has_typed_parts};
-use crate::conversation::{Block, CacheMark, Content, MediaKind, Turn};
+use crate::conversation::{Block, CacheMark, Content, MediaKind, Turn, format_arguments};
 use crate::model::{Control, Settings};
 use crate::providers::cache::encode_mark;
 use crate::providers::json::{append_text, copy_set_keys, get_slot, make_object};
 use crate::providers::reasoning::Thinking;
-use crate::providers::request::{Draft, encode_role};
+use crate::providers::request::{Draft, encode_role, join_texts};
 use crate::providers::response::RawResponse;
 use crate::providers::stream::StreamState;
 use crate::providers::tools::Declaration;
@@ -27,6 +27,14 @@ struct MessageEncoder<'s> {
     prefers_lists: bool,
 }
 
+/// The keys of a request with which providers control reasoning.
+#[derive(Default)]
+struct ThinkingFields {
+    thinking: Option<Json>,
+    reasoning: Option<Json>,
+    reasoning_effort: Option<String>,
+}
+
 impl WireFormat for ChatCompletions {
     fn encode_request(&self, mut draft: Draft) -> Json {
         let settings = draft.settings;
@@ -38,7 +46,7 @@ impl WireFormat for ChatCompletions {
             has_system.then(|| make_object([("role", role.into()), ("content", encoder.encode_content(draft.system))]));
         let options = draft.options;
         let has_new_limit = settings.max_completion_tokens == Some(true) && !self.is_deepseek;
-        let [thinking, effort] = self.encode_thinking(options.thinking, settings);
+        let ThinkingFields { thinking, reasoning, reasoning_effort } = self.encode_thinking(options.thinking, settings);
         let tool_choice = options.tool_choice.map(|choice| match choice {
             ToolChoice::Tool(name) => json!({"type": "function", "function": {"name": name}}),
             keyword => json!(keyword),
@@ -56,8 +64,9 @@ impl WireFormat for ChatCompletions {
             ("stop", options.stop.into()),
             ("stream", draft.stream.then_some(true).into()),
             ("stream_options", has_usage_option.then(|| json!({"include_usage": true})).into()),
-            thinking,
-            effort,
+            ("thinking", thinking.into()),
+            ("reasoning", reasoning.into()),
+            ("reasoning_effort", reasoning_effort.into()),
             ("response_format", format.or(json_mode).into()),
             ("tools", draft.tools),
             ("tool_choice", tool_choice.into()),
@@ -100,22 +109,25 @@ impl WireFormat for ChatCompletions {
 }
 
 impl ChatCompletions {
-    fn encode_thinking(&self, thinking: Option<Thinking>, settings: &Settings) -> [(&'static str, Json); 2] {
-        let Some(thinking) = thinking else { return [("thinking", Json::Null), ("reasoning_effort", Json::Null)] };
+    fn encode_thinking(&self, thinking: Option<Thinking>, settings: &Settings) -> ThinkingFields {
+        let mut fields = ThinkingFields::default();
+        let Some(thinking) = thinking else { return fields };
         let switch = json!({"type": if thinking == Thinking::Off { "disabled" } else { "enabled" }});
-        let (first, has_effort) = match thinking {
-            _ if self.is_deepseek => (("thinking", switch), thinking != Thinking::Off),
-            Thinking::Off if settings.reasoning_object == Some(true) => {
-                (("reasoning", json!({"enabled": false})), false)
+        let has_object = settings.reasoning_object == Some(true);
+        match thinking {
+            _ if self.is_deepseek => {
+                fields.thinking = Some(switch);
+                if thinking != Thinking::Off {
+                    fields.reasoning_effort = Some(thinking.format_effort());
+                }
             }
-            Thinking::Budget(tokens) => (("reasoning", json!({"max_tokens": tokens})), false),
-            Thinking::Level(level) if settings.reasoning_object == Some(true) => {
-                (("reasoning", json!({"effort": level})), false)
-            }
-            _ if settings.reasoning == Some(Control::Switch) => (("thinking", switch), false),
-            _ => (("thinking", Json::Null), true),
-        };
-        [first, ("reasoning_effort", has_effort.then(|| thinking.format_effort()).into())]
+            Thinking::Off if has_object => fields.reasoning = Some(json!({"enabled": false})),
+            Thinking::Budget(tokens) => fields.reasoning = Some(json!({"max_tokens": tokens})),
+            Thinking::Level(level) if has_object => fields.reasoning = Some(json!({"effort": level})),
+            _ if settings.reasoning == Some(Control::Switch) => fields.thinking = Some(switch),
+            _ => fields.reasoning_effort = Some(thinking.format_effort()),
+        }
+        fields
     }
 }
 
@@ -140,11 +152,13 @@ impl MessageEncoder<'_> {
     }
 
     fn encode_assistant_message(&self, blocks: Vec<Block>) -> Json {
-        let (mut texts, mut calls, mut reasoning) = (Vec::new(), Vec::new(), Json::Null);
+        let mut texts = Vec::new();
+        let mut calls = Vec::new();
+        let mut reasoning = Json::Null;
         for block in blocks {
             match &block.content {
                 Content::Call { id, name, arguments } => {
-                    let arguments = serde_json::to_string(arguments).unwrap_or_default();
+                    let arguments = format_arguments(arguments);
                     let function = make_object([("name", (**name).into()), ("arguments", arguments.into())]);
                     let needs_signature = calls.is_empty() && self.settings.signed_calls == Some(true);
                     let placeholder = || {
@@ -188,11 +202,7 @@ impl MessageEncoder<'_> {
     fn encode_content(&self, blocks: Vec<Block>) -> Json {
         let is_plain = |block: &Block| block.mark.is_none() && matches!(block.content, Content::Text(_));
         if self.is_deepseek || !self.prefers_lists && blocks.iter().all(is_plain) {
-            let mut texts = blocks
-                .into_iter()
-                .filter_map(|it| if let Content::Text(text) = it.content { Some(text) } else { None });
-            let first = texts.next().unwrap_or_default().into_owned();
-            return texts.fold(first, |all, text| all + "\n\n" + &text).into();
+            return join_texts(&blocks).into();
         }
         let encode = |block: Block| {
             let mark = encode_breakpoint(block.mark, self.settings);

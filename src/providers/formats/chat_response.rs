@@ -99,7 +99,9 @@ pub(super) fn apply_chunk(state: &mut StreamState, chunk: &Json) {
     for detail in get_items(&delta["reasoning_details"]) {
         merge_detail(get_slot(get_slot(&mut state.body, "message"), "reasoning_details"), detail);
     }
-    get_items(&delta["tool_calls"]).iter().for_each(|call| apply_call_delta(state, call));
+    for call in get_items(&delta["tool_calls"]) {
+        apply_call_delta(state, call);
+    }
     if delta["function_call"].is_object() {
         apply_call_delta(state, &json!({"index": 0, "function": delta["function_call"]}));
     }
@@ -136,12 +138,14 @@ fn merge_detail(details: &mut Json, detail: &Json) {
 
 /// Some providers omit `index`, or use 0 for every call, so a new id or a second name also starts a call.
 fn apply_call_delta(state: &mut StreamState, delta: &Json) {
-    let (id, name) = (get_text(&delta["id"]), get_text(&delta["function"]["name"]));
+    let id = get_text(&delta["id"]);
+    let name = get_text(&delta["function"]["name"]);
     let arguments = &delta["function"]["arguments"];
     let latest =
         state.blocks.iter().rev().find(|(_, call)| delta["index"].is_null() || call["index"] == delta["index"]);
     let continued = latest.filter(|(_, call)| {
-        let (known_id, function) = (get_text(&call["id"]), &call["function"]);
+        let known_id = get_text(&call["id"]);
+        let function = &call["function"];
         let has_other_id = !id.is_empty() && !known_id.is_empty() && id != known_id;
         let is_whole = || serde_json::from_str::<serde::de::IgnoredAny>(get_text(&function["arguments"])).is_ok();
         let starts_new_arguments = || get_text(arguments).starts_with('{') && is_whole();

@@ -66,14 +66,13 @@ impl WireFormat for GenerateContent {
 
     /// The older `parameters` cannot express a free-form object, a recursive type or a numeric enum.
     fn encode_tools(&self, tools: Vec<Declaration>) -> Json {
-        let encode = |it: Declaration| {
-            make_object([("name", it.name), ("description", it.description), ("parametersJsonSchema", it.schema)])
+        if tools.is_empty() {
+            return json!([]);
+        }
+        let encode = |tool: Declaration| {
+            make_object([("name", tool.name), ("description", tool.description), ("parametersJsonSchema", tool.schema)])
         };
-        let has_tools = !tools.is_empty();
-        has_tools
-            .then(|| make_object([("functionDeclarations", tools.into_iter().map(encode).collect())]))
-            .into_iter()
-            .collect()
+        vec![make_object([("functionDeclarations", tools.into_iter().map(encode).collect())])].into()
     }
 
     fn accepts_raw_message(&self, message: &Json) -> bool {
@@ -84,11 +83,13 @@ impl WireFormat for GenerateContent {
         if !self.is_stream_event(body) {
             return None;
         }
-        let (mut response, candidate) = (RawResponse::default(), &body["candidates"][0]);
+        let mut response = RawResponse::default();
+        let candidate = &body["candidates"][0];
         for part in get_items(&candidate["content"]["parts"]) {
             // The SDK saves signatures in the URL-safe alphabet, which the API also accepts.
             let data = make_optional_object([("signature", get_field(part, "thoughtSignature").clone())]);
-            let (call, media) = (get_field(part, "functionCall"), get_field(part, "inlineData"));
+            let call = get_field(part, "functionCall");
+            let media = get_field(part, "inlineData");
             match part["text"].as_str() {
                 Some(text) if part["thought"] == true => response.push_reasoning(text, data),
                 Some(text) => response.push_text(text, data),
@@ -156,8 +157,8 @@ impl WireFormat for GenerateContent {
                 _ => *state.get_block(&state.blocks.len().into()) = part.clone(),
             }
         }
-        let fields = [(candidate, "finishReason"), (event, "usageMetadata"), (event, "promptFeedback")];
-        for (key, value) in fields.map(|(parent, key)| (key, get_field(parent, key))) {
+        for (parent, key) in [(candidate, "finishReason"), (event, "usageMetadata"), (event, "promptFeedback")] {
+            let value = get_field(parent, key);
             if !value.is_null() {
                 *get_slot(&mut state.body, key) = value.clone();
             }
@@ -183,11 +184,12 @@ fn get_field<'a>(parent: &'a Json, key: &str) -> &'a Json {
 }
 
 fn encode_part(block: Block) -> Option<Json> {
-    let signature = ("thoughtSignature", block.get_data("signature").cloned().unwrap_or_default());
+    let has_signature = block.get_data("signature").is_some_and(|signature| !signature.is_null());
+    let signature = ("thoughtSignature", block.get_data("signature").cloned().into());
     Some(match block.content {
         Content::Text(text) => make_object([("text", text.into()), signature]),
         Content::Media(kind, media) => encode_media(kind, media),
-        Content::Reasoning(_) if signature.1.is_null() => return None,
+        Content::Reasoning(_) if !has_signature => return None,
         Content::Reasoning(text) => make_object([("text", text.into()), ("thought", true.into()), signature]),
         Content::Call { id, name, arguments } => {
             let call = make_object([("id", id.into()), ("name", name.into()), ("args", arguments.into_owned().into())]);

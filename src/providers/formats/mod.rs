@@ -57,7 +57,7 @@ pub(super) fn get_format(api: Api) -> &'static dyn WireFormat {
 /// Whether `message` has no Gemini `parts`, and each part of its content has a `type` outside `foreign_types`.
 fn has_typed_parts(message: &Json, foreign_types: &[&str]) -> bool {
     let is_accepted =
-        |part: &Json| part["type"].as_str().is_some_and(|it| it != "tool_call" && !foreign_types.contains(&it));
+        |part: &Json| part["type"].as_str().is_some_and(|kind| kind != "tool_call" && !foreign_types.contains(&kind));
     message.get("parts").is_none() && get_items(&message["content"]).iter().all(is_accepted)
 }
 

@@ -5,7 +5,7 @@ use serde_json::{Value as Json, json};
 
 use super::chat::{encode_breakpoint, mark_error};
 use super::{WireFormat, apply_patch, has_chat_tool_keys, has_typed_parts};
-use crate::conversation::{Block, Content, MediaKind, Turn};
+use crate::conversation::{Block, Content, MediaKind, Turn, format_arguments};
 use crate::model::Settings;
 use crate::providers::json::{
     copy_set_keys, copy_without_nulls, get_items, get_slot, get_text, make_object, make_optional_object,
@@ -34,21 +34,22 @@ impl WireFormat for Responses {
         let mut encoder =
             ItemEncoder { settings, prefers_lists: draft.has_moving_mark, patch_call_ids: HashSet::default() };
         let mut input = draft.encode_turns(false, |turn, items| encoder.push_turn(turn, items));
-        let instructions = draft.join_system().filter(|_| settings.system_in_input != Some(true));
+        let instructions = if settings.system_in_input == Some(true) { None } else { draft.join_system() };
         if instructions.is_none() && !draft.system.is_empty() {
             input.insert(
                 0,
                 make_object([("role", "developer".into()), ("content", encoder.encode_content(draft.system))]),
             );
         }
-        let (options, is_stream_only) = (draft.options, settings.stream_only == Some(true));
+        let options = draft.options;
+        let is_stream_only = settings.stream_only == Some(true);
         let tool_choice = options.tool_choice.map(|choice| match choice {
             ToolChoice::Tool(name) => json!({"type": "function", "name": name}),
             keyword => json!(keyword),
         });
-        let format = draft
-            .output
-            .map(|it| json!({"type": "json_schema", "name": "output", "schema": it.schema, "strict": it.strict}));
+        let format = draft.output.map(
+            |output| json!({"type": "json_schema", "name": "output", "schema": output.schema, "strict": output.strict}),
+        );
         let mut body = make_object([
             ("model", draft.model.into()),
             ("max_output_tokens", options.max_tokens.into()),
@@ -98,7 +99,8 @@ impl WireFormat for Responses {
         if !has_envelope && !has_status && !output.iter().any(|item| is_known(item) || item["call_id"].is_string()) {
             return None;
         }
-        let (mut response, mut has_refusal) = (RawResponse::default(), false);
+        let mut response = RawResponse::default();
+        let mut has_refusal = false;
         for item in output {
             let parts = get_items(&item["content"]);
             has_refusal |= parts.iter().any(|part| part["type"] == "refusal");
@@ -209,8 +211,12 @@ impl ItemEncoder<'_> {
         // An item's id is valid only together with the reasoning that preceded it, and the reverse.
         let mut has_reasoning = false;
         for block in turn.blocks {
-            let item_id = block.get_data("id").filter(|_| has_reasoning).cloned().unwrap_or_default();
-            let (phase, reasoning) = (("phase", block.get_data("phase").cloned().into()), block.get_data("item"));
+            let item_id = match block.get_data("id") {
+                Some(id) if has_reasoning => id.clone(),
+                _ => Json::Null,
+            };
+            let phase = ("phase", block.get_data("phase").cloned().into());
+            let reasoning = block.get_data("item");
             let patch = block.get_data("patch");
             has_reasoning |= reasoning.is_some();
             items.extend(match block.content {
@@ -222,12 +228,11 @@ impl ItemEncoder<'_> {
                 ])),
                 Content::Text(text) => {
                     let content = json!([{"type": "output_text", "text": text, "annotations": []}]);
-                    let (kind, status) = (("type", "message".into()), ("status", "completed".into()));
                     Some(make_object([
-                        kind,
+                        ("type", "message".into()),
                         ("id", item_id),
                         ("role", "assistant".into()),
-                        status,
+                        ("status", "completed".into()),
                         ("content", content),
                         phase,
                     ]))
@@ -241,7 +246,7 @@ impl ItemEncoder<'_> {
                     Some(apply_patch::encode_result(&result.id, &result.text, result.is_error))
                 }
                 Content::Call { id, name, arguments } => {
-                    let arguments = ("arguments", serde_json::to_string(&arguments).unwrap_or_default().into());
+                    let arguments = ("arguments", format_arguments(&arguments).into());
                     Some(make_object([
                         ("type", "function_call".into()),
                         ("id", item_id),
@@ -254,7 +259,9 @@ impl ItemEncoder<'_> {
                     let text = Content::Text(mark_error(result.text, result.is_error));
                     let media = result.media.into_iter().map(|(kind, media)| Content::Media(kind, media));
                     let mut parts = Vec::from_iter([text].into_iter().chain(media).map(Block::from));
-                    parts.last_mut().into_iter().for_each(|part| part.mark = block.mark);
+                    if let Some(last) = parts.last_mut() {
+                        last.mark = block.mark;
+                    }
                     Some(make_object([
                         ("type", "function_call_output".into()),
                         ("call_id", result.id.into()),
@@ -268,7 +275,8 @@ impl ItemEncoder<'_> {
     }
 
     fn encode_content(&self, mut blocks: Vec<Block>) -> Json {
-        if let ([Block { content: Content::Text(text), mark: None, .. }], false) = (&mut blocks[..], self.prefers_lists)
+        if !self.prefers_lists
+            && let [Block { content: Content::Text(text), mark: None, .. }] = &mut blocks[..]
         {
             return std::mem::take(text).into();
         }

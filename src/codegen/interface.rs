@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 use super::declarations::Declarations;
 use crate::analysis::{Analysis, AnalysisArena};
 use crate::pack::{Input, Kind, ResolvedPrompt, ResolvedTool};
-use crate::tool_calls::schema::{Field, SchemaType, ValueType};
+use crate::tool_calls::schema::{Field, Primitive, SchemaType, ValueType};
 use crate::{Error, Pack, Result};
 
 pub(super) struct Interface {
@@ -76,9 +76,9 @@ fn create_field(name: &str, value_type: ValueType, is_required: bool) -> Field {
     Field { name: name.to_owned(), value_type, is_required, description: String::new() }
 }
 
-fn create_call_fields(name: ValueType, server: &'static str, arguments: ValueType) -> Vec<Field> {
+fn create_call_fields(name: ValueType, server: Primitive, arguments: ValueType) -> Vec<Field> {
     let fields = [
-        ("id", ValueType::Primitive("string")),
+        ("id", ValueType::Primitive(Primitive::String)),
         ("name", name),
         ("server", ValueType::Primitive(server)),
         ("arguments", arguments),
@@ -88,7 +88,7 @@ fn create_call_fields(name: ValueType, server: &'static str, arguments: ValueTyp
 
 fn declare_mcp_call(declarations: &mut Declarations) -> usize {
     let arguments = ValueType::Map(ValueType::Any.into());
-    let mut fields = create_call_fields(ValueType::Primitive("string"), "string", arguments.clone());
+    let mut fields = create_call_fields(ValueType::Primitive(Primitive::String), Primitive::String, arguments.clone());
     fields.push(create_field("extra", arguments, false));
     declarations.declare_type("mcp call", "A call of an MCP server's tool.", ValueType::Record(fields))
 }
@@ -131,7 +131,8 @@ fn declare_calls(declarations: &mut Declarations, variants: &[&ResolvedPrompt]) 
         }
         let description = forms[0].description.as_deref().unwrap_or_default();
         let arguments = declarations.declare_schemas(&format!("{name} arguments"), description, schemas);
-        let fields = create_call_fields(ValueType::Literal((**name).into()), "null", ValueType::Reference(arguments));
+        let fields =
+            create_call_fields(ValueType::Literal((**name).into()), Primitive::Null, ValueType::Reference(arguments));
         calls.insert(name.clone(), declarations.declare_type(&format!("{name} call"), "", ValueType::Record(fields)));
     }
     Ok(calls)
@@ -183,10 +184,10 @@ fn convert_input(input: &Input, is_required: bool) -> Field {
 
 fn convert_kind(kind: Kind) -> ValueType {
     match kind {
-        Kind::Text => ValueType::Primitive("string"),
-        Kind::Bool => ValueType::Primitive("boolean"),
-        Kind::Integer => ValueType::Primitive("integer"),
-        Kind::Number => ValueType::Primitive("number"),
+        Kind::Text => ValueType::Primitive(Primitive::String),
+        Kind::Bool => ValueType::Primitive(Primitive::Boolean),
+        Kind::Integer => ValueType::Primitive(Primitive::Integer),
+        Kind::Number => ValueType::Primitive(Primitive::Number),
         Kind::List => ValueType::List(ValueType::Any.into()),
         Kind::Map => ValueType::Map(ValueType::Any.into()),
     }

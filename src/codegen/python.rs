@@ -7,7 +7,7 @@ use super::declarations::{Declaration, Declarations};
 use super::interface::{Interface, PromptInterface};
 use super::{HEADER, is_ascii_identifier, quote_text};
 use crate::Pack;
-use crate::tool_calls::schema::{Field, ValueType};
+use crate::tool_calls::schema::{Field, Primitive, ValueType};
 
 const IMPORTS: &str = "\
 # ruff: noqa
@@ -117,11 +117,11 @@ impl Formatter<'_> {
         let (list, map) = if self.is_input { ("Sequence", "Mapping") } else { ("list", "dict") };
         match value_type {
             ValueType::Any | ValueType::Record(_) => "Any".to_owned(),
-            ValueType::Primitive("string") => "str".to_owned(),
-            ValueType::Primitive("integer") => "int".to_owned(),
-            ValueType::Primitive("boolean") => "bool".to_owned(),
-            ValueType::Primitive("null") => "None".to_owned(),
-            ValueType::Primitive(_) => "float".to_owned(),
+            ValueType::Primitive(Primitive::String) => "str".to_owned(),
+            ValueType::Primitive(Primitive::Integer) => "int".to_owned(),
+            ValueType::Primitive(Primitive::Boolean) => "bool".to_owned(),
+            ValueType::Primitive(Primitive::Null) => "None".to_owned(),
+            ValueType::Primitive(Primitive::Number) => "float".to_owned(),
             ValueType::Literal(_) => self.format_union(std::slice::from_ref(value_type)),
             ValueType::List(item) => format!("{list}[{}]", self.format_type(item)),
             ValueType::Map(value) => format!("{map}[str, {}]", self.format_type(value)),

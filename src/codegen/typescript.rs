@@ -3,7 +3,7 @@
 use super::declarations::{Declaration, Declarations};
 use super::interface::{Interface, PromptInterface};
 use super::{HEADER, is_ascii_identifier, quote_text};
-use crate::tool_calls::schema::{Field, ValueType};
+use crate::tool_calls::schema::{Field, Primitive, ValueType};
 
 pub(super) fn format_module(Interface { declarations, prompts }: &Interface) -> String {
     let format_prompt = |PromptInterface { name, inputs, call, output, .. }: &PromptInterface| {
@@ -34,8 +34,10 @@ fn format_type(value_type: &ValueType, declarations: &Declarations, is_input: bo
     let format_child = |child| format_type(child, declarations, is_input);
     match value_type {
         ValueType::Any => "any".to_owned(),
-        ValueType::Primitive("integer") => "number".to_owned(),
-        ValueType::Primitive(name) => (*name).to_owned(),
+        ValueType::Primitive(Primitive::String) => "string".to_owned(),
+        ValueType::Primitive(Primitive::Integer | Primitive::Number) => "number".to_owned(),
+        ValueType::Primitive(Primitive::Boolean) => "boolean".to_owned(),
+        ValueType::Primitive(Primitive::Null) => "null".to_owned(),
         ValueType::Literal(value) => value.to_string(),
         ValueType::List(item) => format!("{}Array<{}>", if is_input { "Readonly" } else { "" }, format_child(item)),
         ValueType::Map(value) => format!("{{ [key: string]: {} }}", format_child(value)),

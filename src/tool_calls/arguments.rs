@@ -21,12 +21,14 @@ pub(crate) fn parse_arguments(arguments: &Json) -> ParsedArguments {
 
 /// Parses `text`, which must be exactly one JSON value.
 pub(crate) fn parse_unique_json(text: &str) -> Result<Json, ArgumentError> {
-    let (conflict, mut deserializer) = (Cell::new(None), serde_json::Deserializer::from_str(text));
-    let parsed = UniqueKeys(&conflict).deserialize(&mut deserializer);
-    match (parsed.and_then(|value| deserializer.end().map(|()| value)), conflict.take()) {
-        (Err(error), _) => Err(convert_json_error(&error)),
-        (_, Some(key)) => Err(make_conflict_error(&key)),
-        (Ok(value), None) => Ok(value),
+    let conflicting_key = Cell::new(None);
+    let mut deserializer = serde_json::Deserializer::from_str(text);
+    let value =
+        UniqueKeys(&conflicting_key).deserialize(&mut deserializer).map_err(|error| convert_json_error(&error))?;
+    deserializer.end().map_err(|error| convert_json_error(&error))?;
+    match conflicting_key.take() {
+        Some(key) => Err(make_conflict_error(&key)),
+        None => Ok(value),
     }
 }
 
@@ -88,7 +90,11 @@ impl<'de> Visitor<'de> for UniqueKeys<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Json, A::Error> {
-        std::iter::from_fn(|| items.next_element_seed(self).transpose()).collect()
+        let mut values = Vec::new();
+        while let Some(value) = items.next_element_seed(self)? {
+            values.push(value);
+        }
+        Ok(values.into())
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Json, A::Error> {

@@ -141,7 +141,8 @@ pub(super) enum MatchError {
 
 /// Matches `pattern` at the start of `text`, without backtracking.
 pub(super) fn match_pattern<'a>(mut pattern: &str, text: &'a str) -> Result<Captures<'a>, MatchError> {
-    let (mut rest, mut captures) = (text, Captures::default());
+    let mut rest = text;
+    let mut captures = Captures::default();
     while let Some(expected) = pattern.chars().next() {
         let measure_run = |is_end: &dyn Fn(char) -> bool| {
             let window = &rest[..rest.floor_char_boundary(MAX_CAPTURE_LENGTH)];
@@ -154,13 +155,17 @@ pub(super) fn match_pattern<'a>(mut pattern: &str, text: &'a str) -> Result<Capt
             if length == 0 {
                 return Err(MatchError::Mismatch);
             }
-            ((captures.name, rest), pattern) = (rest.split_at(length), after);
+            (captures.name, rest) = rest.split_at(length);
+            pattern = after;
         } else if let Some(after) = pattern.strip_prefix("{*}") {
-            ((captures.attributes, rest), pattern) = (rest.split_at(measure_run(&|c| "<>[\n".contains(c))), after);
+            (captures.attributes, rest) = rest.split_at(measure_run(&|c| "<>[\n".contains(c)));
+            pattern = after;
         } else if expected == ' ' {
-            (rest, pattern) = (&rest[measure_run(&|c| !c.is_whitespace())..], &pattern[1..]);
-        } else if actual == expected || (expected, actual) == ('"', '\'') {
-            (rest, pattern) = (&rest[actual.len_utf8()..], &pattern[expected.len_utf8()..]);
+            rest = &rest[measure_run(&|c| !c.is_whitespace())..];
+            pattern = &pattern[1..];
+        } else if actual == expected || expected == '"' && actual == '\'' {
+            rest = &rest[actual.len_utf8()..];
+            pattern = &pattern[expected.len_utf8()..];
         } else {
             return Err(MatchError::Mismatch);
         }

@@ -4,7 +4,9 @@
 
 use super::ToolResolver;
 use super::dialects::{MatchError, find_dialect, list_markup_patterns, match_pattern, measure_framing};
-use super::reasoning::{REASONING_TAGS, TagUsage, list_unquoted_tags, match_opening_tag, starts_with_tag};
+use super::reasoning::{
+    THINK_TAGS, TagUsage, list_reasoning_tags, list_unquoted_tags, match_opening_tag, starts_with_tag,
+};
 use super::xml::{get_tag_name, parse_tag};
 
 /// The filter decides on this many bytes at most, which keeps it linear for any chunk size.
@@ -29,6 +31,14 @@ enum State {
     /// At markup that may become the opening tag of a call.
     Markup,
     Withheld,
+}
+
+enum Detection {
+    /// Markup may start here.
+    Markup,
+    Text,
+    /// The result depends on text that has not arrived.
+    Undecided,
 }
 
 pub(crate) struct MarkupFilter {
@@ -57,42 +67,41 @@ impl MarkupFilter {
         if self.state != State::Withheld {
             self.text.push_str(chunk);
         }
-        while let Some(state) = match self.state {
-            State::Start => self.scan_start(),
-            State::Reasoning(close) => self.scan_reasoning(close, Some(&mut fragments)),
-            State::PossibleReasoning => self.scan_reasoning(REASONING_TAGS[0].1, None),
-            State::Prose => self.scan_prose(resolver, &mut fragments),
-            State::Markup => self.scan_markup(resolver, &mut fragments),
-            State::Withheld => None,
-        } {
-            self.state = state;
+        loop {
+            let next_state = match self.state {
+                State::Start => self.scan_start(),
+                State::Reasoning(close) => self.scan_reasoning(close, Some(&mut fragments)),
+                State::PossibleReasoning => self.scan_reasoning(THINK_TAGS.close, None),
+                State::Prose => self.scan_prose(resolver, &mut fragments),
+                State::Markup => self.scan_markup(resolver, &mut fragments),
+                State::Withheld => None,
+            };
+            match next_state {
+                Some(state) => self.state = state,
+                None => return fragments,
+            }
         }
-        fragments
     }
 
     fn scan_start(&mut self) -> Option<State> {
         let rest = self.text[self.offset..].trim_start();
         self.offset = self.text.len() - rest.len();
-        let (skipped, state) = if let Some((open, close)) = match_opening_tag(rest) {
-            (open.len(), State::Reasoning(close))
+        let state = if let Some(tags) = match_opening_tag(rest) {
+            self.offset += tags.open.len();
+            State::Reasoning(tags.close)
         } else if let Some(length) = measure_framing(rest) {
-            (length, State::Start)
+            self.offset += length;
+            State::Start
         } else if rest.len() < MAX_LOOKAHEAD && (is_incomplete_markup(rest) || is_incomplete_fence(rest)) {
             return None;
         } else if self.may_start_in_reasoning {
-            (0, State::PossibleReasoning)
-        } else {
+            State::PossibleReasoning
+        } else if get_fenced_text(rest).is_some_and(|content| content.starts_with(['<', '[', '{'])) {
             // The fence around a reply's only call is not text.
-            (
-                0,
-                if get_fenced_text(rest).is_some_and(|it| it.starts_with(['<', '[', '{'])) {
-                    State::Withheld
-                } else {
-                    State::Prose
-                },
-            )
+            State::Withheld
+        } else {
+            State::Prose
         };
-        self.offset += skipped;
         self.emitted = self.offset;
         Some(state)
     }
@@ -108,25 +117,29 @@ impl MarkupFilter {
             fragments.push(Fragment::Reasoning(self.text[self.emitted..self.offset].to_owned()));
             self.emitted = self.offset;
         }
-        if tag?.1 != TagUsage::Delimiter {
+        let (_, usage) = tag?;
+        if usage != TagUsage::Delimiter {
             return Some(State::Withheld);
         }
-        (self.offset, self.may_start_in_reasoning) = (self.offset + close.len(), false);
+        self.offset += close.len();
+        self.may_start_in_reasoning = false;
         Some(State::Start)
     }
 
     fn scan_prose(&mut self, resolver: &ToolResolver, fragments: &mut Vec<Fragment>) -> Option<State> {
-        let (examined, mut next_state) = (self.offset, None);
+        let examined = self.offset;
+        let mut next_state = None;
         loop {
             let Some(found) = self.text[self.offset..].find(['<', '[', '{', 't']) else {
                 self.offset = self.text.len();
                 break;
             };
             self.offset += found;
-            match self.is_markup(resolver) {
-                Some(false) => self.offset += 1,
-                is_markup => {
-                    next_state = is_markup.map(|_| State::Markup);
+            match self.detect_markup(resolver) {
+                Detection::Text => self.offset += 1,
+                Detection::Undecided => break,
+                Detection::Markup => {
+                    next_state = Some(State::Markup);
                     break;
                 }
             }
@@ -140,39 +153,42 @@ impl MarkupFilter {
         next_state
     }
 
-    /// Whether markup may start at `offset`; `None` if that depends on text that has not arrived.
-    fn is_markup(&self, resolver: &ToolResolver) -> Option<bool> {
+    /// Classifies the text at `offset`.
+    fn detect_markup(&self, resolver: &ToolResolver) -> Detection {
         let (before, rest) = self.text.split_at(self.offset);
         if rest.starts_with('t')
             && (before.ends_with(char::is_alphanumeric) || !"to=".starts_with(&rest[..rest.floor_char_boundary(3)]))
         {
-            return Some(false);
+            return Detection::Text;
         }
-        let undecided = (rest.len() >= MAX_LOOKAHEAD).then_some(true);
-        let mut reasoning_tags = REASONING_TAGS.iter().flat_map(|(open, close)| [open, close]);
-        if reasoning_tags.any(|tag| starts_with_tag(rest, tag))
-            || list_markup_patterns().any(|it| match_pattern(it, rest).is_ok())
+        let undecided = if rest.len() >= MAX_LOOKAHEAD { Detection::Markup } else { Detection::Undecided };
+        if list_reasoning_tags().any(|tag| starts_with_tag(rest, tag))
+            || list_markup_patterns().any(|pattern| match_pattern(pattern, rest).is_ok())
         {
-            return Some(true);
+            return Detection::Markup;
         } else if is_incomplete_markup(rest) {
             return undecided;
         }
-        let Some(name) = rest.strip_prefix('<').and_then(get_tag_name) else { return Some(false) };
+        let Some(name) = rest.strip_prefix('<').and_then(get_tag_name) else { return Detection::Text };
         let after_name = &rest[1 + name.len()..];
         if after_name.is_empty() {
-            return None;
+            return Detection::Undecided;
         } else if resolver.find_tool(name).is_some() || name.contains('_') && resolver.has_tools() {
-            return Some(true);
+            return Detection::Markup;
         } else if before.trim_end_matches([' ', '\t']).ends_with(|c| c != '\n') && self.offset > self.emitted {
-            return Some(false);
+            return Detection::Text;
         }
         // At the start of a line, any element whose first child is a parameter is a call.
         let Some((_, body)) = after_name.split_once('>') else { return undecided };
         match body.trim_start().strip_prefix('<') {
             Some(child) if child.contains('>') => {
-                Some(get_tag_name(child).is_some_and(|it| resolver.has_parameter(it)))
+                if get_tag_name(child).is_some_and(|name| resolver.has_parameter(name)) {
+                    Detection::Markup
+                } else {
+                    Detection::Text
+                }
             }
-            None if !body.trim_start().is_empty() => Some(false),
+            None if !body.trim_start().is_empty() => Detection::Text,
             _ => undecided,
         }
     }
@@ -181,7 +197,7 @@ impl MarkupFilter {
         let (before, rest) = self.text.split_at(self.offset);
         let is_tool = |name: &str| resolver.find_tool(name).is_some();
         let xml = parse_tag(rest, is_tool).filter(|tag| rest[tag.length..].trim_start().starts_with('<'));
-        let dialect = find_dialect(rest).map(|(_, it)| it).filter(|captures| captures.length < rest.len());
+        let dialect = find_dialect(rest).map(|(_, captures)| captures).filter(|captures| captures.length < rest.len());
         let name = xml.map(|tag| tag.name).filter(|name| is_tool(name)).or(dialect.map(|captures| captures.name));
         let is_in_code = || before.ends_with('`') || before.matches("```").count() % 2 == 1;
         match name.filter(|name| is_tool(name)) {
@@ -195,8 +211,7 @@ impl MarkupFilter {
 
 /// Whether `text` is a proper prefix of a reasoning tag or of a dialect's markup.
 fn is_incomplete_markup(text: &str) -> bool {
-    let mut reasoning_tags = REASONING_TAGS.iter().flat_map(|(open, close)| [open, close]);
-    reasoning_tags.any(|tag| tag.len() > text.len() && starts_with_tag(tag, text))
+    list_reasoning_tags().any(|tag| tag.len() > text.len() && starts_with_tag(tag, text))
         || list_markup_patterns().any(|pattern| match_pattern(pattern, text).err() == Some(MatchError::Incomplete))
 }
 

@@ -79,8 +79,10 @@ impl<'a> CallReader<'a> {
     }
 
     fn read_xml_call(&self, offset: usize, tag: &Tag, is_line_start: bool) -> Result<Option<ParsedCalls>> {
-        let (start, close) = (offset + tag.length, format!("</{}>", tag.name));
-        let (open, body) = (&self.text[offset..=offset + tag.name.len()], self.text[start..].trim_start());
+        let start = offset + tag.length;
+        let body = self.text[start..].trim_start();
+        let open = &self.text[offset..=offset + tag.name.len()];
+        let close = format!("</{}>", tag.name);
         let attributes = parse_attributes(tag.attributes);
         if tag.is_empty_element {
             let call = RawToolCall { is_untyped: true, ..RawToolCall::new(tag.name, attributes) };
@@ -104,10 +106,11 @@ impl<'a> CallReader<'a> {
             scanned_bytes: 0,
         };
         let mut parsed = self.read_elements(&reader, tag.name, start, attributes.clone().unwrap_or_default())?;
-        parsed
-            .calls
-            .iter_mut()
-            .for_each(|call| attributes.as_ref().err().into_iter().for_each(|error| call.reject(error)));
+        if let Err(error) = &attributes {
+            for call in &mut parsed.calls {
+                call.reject(error);
+            }
+        }
         Ok(Some(parsed))
     }
 
@@ -122,11 +125,8 @@ impl<'a> CallReader<'a> {
         let syntax = if template.syntax.is_some() { CallSyntax::Dialect } else { CallSyntax::Xml };
         if arguments.is_empty() && self.text[start..].trim_start().starts_with('{') {
             let (value, end) = self.read_json(start, template.call_close)?;
-            return Ok(ParsedCalls::new(
-                vec![RawToolCall::new(name, value.and_then(|it| parse_arguments(&it)))],
-                syntax,
-                end,
-            ));
+            let call = RawToolCall::new(name, value.and_then(|value| parse_arguments(&value)));
+            return Ok(ParsedCalls::new(vec![call], syntax, end));
         }
         let tool =
             if let Some(ToolLookup::Enabled(tool)) = self.resolver.find_tool(name) { Some(&**tool) } else { None };
@@ -141,7 +141,8 @@ impl<'a> CallReader<'a> {
     }
 
     fn read_dialect_call(&self, offset: usize, dialect: &Dialect, captures: &Captures) -> Result<Option<ParsedCalls>> {
-        let (start, name) = (offset + captures.length, captures.name);
+        let start = offset + captures.length;
+        let name = captures.name;
         let body = self.text[start..].trim_start();
         // A tag that the pattern matches without a body is a mention, unless it names a tool.
         let has_body = body.is_empty() || body.starts_with(['{', '[', '<']);
@@ -191,7 +192,7 @@ impl<'a> CallReader<'a> {
     fn read_bare_json(&self, offset: usize, is_in_code: bool) -> Result<Option<ParsedCalls>> {
         let rest = &self.text[offset..];
         let Ok(Captures { length, name, .. }) = match_pattern(BARE_JSON_OPEN, rest) else { return Ok(None) };
-        let has_arguments = ARGUMENT_KEYS[..2].iter().any(|key| rest[length..].starts_with(key));
+        let has_arguments = ["arguments", "parameters"].iter().any(|key| rest[length..].starts_with(key));
         let is_whole_reply = !is_in_code && self.text[..offset].trim_end().is_empty() && self.resolver.has_tools();
         if !has_arguments || self.resolver.find_tool(name).is_none() && !is_whole_reply {
             return Ok(None);
@@ -208,8 +209,9 @@ impl<'a> CallReader<'a> {
                 self.consume_budget(length)?;
                 let after = if close.is_empty() { &rest[length..] } else { rest[length..].trim_start() };
                 match match_pattern(close, after) {
-                    Ok(it) => {
-                        return Ok((parse_unique_json(&rest[..length]), self.text.len() - after.len() + it.length));
+                    Ok(captures) => {
+                        let end = self.text.len() - after.len() + captures.length;
+                        return Ok((parse_unique_json(&rest[..length]), end));
                     }
                     Err(MatchError::Incomplete) => ArgumentError::Truncated,
                     Err(MatchError::Mismatch) => {
@@ -225,8 +227,9 @@ impl<'a> CallReader<'a> {
 
     /// Returns `error` with the offset after the next `close`, or else with the end of the reply.
     fn skip_invalid(&self, start: usize, close: &str, error: ArgumentError) -> Result<(ArgumentError, usize)> {
-        let (rest, close) = (&self.text[start..], close.rsplit(' ').next().unwrap_or(close));
-        let found = rest.find(close).filter(|_| !close.is_empty() && error != ArgumentError::Truncated);
+        let rest = &self.text[start..];
+        let close = close.rsplit(' ').next().unwrap_or(close);
+        let found = if close.is_empty() || error == ArgumentError::Truncated { None } else { rest.find(close) };
         let length = found.map_or(rest.len(), |offset| offset + close.len());
         self.consume_budget(length)?;
         Ok((if found.is_some() || close.is_empty() { error } else { ArgumentError::Truncated }, start + length))
@@ -234,23 +237,28 @@ impl<'a> CallReader<'a> {
 
     /// Reads an element that names no tool but has the structure of a call.
     fn read_unknown_call(&self, offset: usize, tag: &Tag, is_line_start: bool) -> Result<Option<ParsedCalls>> {
-        let (start, close) = (offset + tag.length, format!("</{}>", tag.name));
-        let (open, body) = (&self.text[offset..=offset + tag.name.len()], self.text[start..].trim_start());
+        let start = offset + tag.length;
+        let body = self.text[start..].trim_start();
+        let open = &self.text[offset..=offset + tag.name.len()];
+        let close = format!("</{}>", tag.name);
         let child = parse_tag(body, |_| false).filter(|child| self.resolver.find_tool(child.name).is_none());
         let is_call = if tag.name.contains('_') {
             !self.starts_tagged_call(body) && (child.is_some() || body.starts_with(&close) || tag.is_empty_element)
         } else {
             is_line_start && !tag.is_empty_element && child.is_some_and(|child| self.resolver.has_parameter(child.name))
         };
-        let end = match (is_call, tag.is_empty_element) {
-            (false, _) => None,
-            (_, true) => Some(start),
-            _ => self
-                .find_close(start, open, &close)?
-                .filter(|&it| self.text[..it].trim_end().ends_with('>'))
-                .map(|it| it + close.len()),
+        if !is_call {
+            return Ok(None);
+        }
+        let end = if tag.is_empty_element {
+            start
+        } else {
+            match self.find_close(start, open, &close)? {
+                Some(close_start) if self.text[..close_start].trim_end().ends_with('>') => close_start + close.len(),
+                _ => return Ok(None),
+            }
         };
-        Ok(end.map(|end| ParsedCalls::new(vec![RawToolCall::new(tag.name, Ok(Map::new()))], CallSyntax::Xml, end)))
+        Ok(Some(ParsedCalls::new(vec![RawToolCall::new(tag.name, Ok(Map::new()))], CallSyntax::Xml, end)))
     }
 
     /// Reads an opening tag of a tool that is truncated or has invalid attributes.

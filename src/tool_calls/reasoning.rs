@@ -1,13 +1,21 @@
 //! The tags that delimit reasoning in a model's text, and how a delimiter differs from a mention of one.
 
-/// Opening and closing tags.
-pub(super) const REASONING_TAGS: &[(&str, &str)] = &[
-    ("<think>", "</think>"),
-    ("<thinking>", "</thinking>"),
-    ("<seed:think>", "</seed:think>"),
-    ("[THINK]", "[/THINK]"),
-    ("<|open|>think<|sep|>", "<|close|>think<|sep|>"),
-    ("<|channel|>analysis<|message|>", HARMONY_END),
+#[derive(Clone, Copy)]
+pub(super) struct TagPair {
+    pub open: &'static str,
+    pub close: &'static str,
+}
+
+/// The tags that a chat template can open in the prompt.
+pub(super) const THINK_TAGS: TagPair = TagPair { open: "<think>", close: "</think>" };
+
+const REASONING_TAGS: &[TagPair] = &[
+    THINK_TAGS,
+    TagPair { open: "<thinking>", close: "</thinking>" },
+    TagPair { open: "<seed:think>", close: "</seed:think>" },
+    TagPair { open: "[THINK]", close: "[/THINK]" },
+    TagPair { open: "<|open|>think<|sep|>", close: "<|close|>think<|sep|>" },
+    TagPair { open: "<|channel|>analysis<|message|>", close: HARMONY_END },
 ];
 
 /// Ends every harmony message, so it implies reasoning only after the opening tag.
@@ -26,14 +34,19 @@ pub(super) fn starts_with_tag(text: &str, tag: &str) -> bool {
     text.as_bytes().get(..tag.len()).is_some_and(|start| start.eq_ignore_ascii_case(tag.as_bytes()))
 }
 
+/// Lists every opening and closing tag.
+pub(super) fn list_reasoning_tags() -> impl Iterator<Item = &'static str> {
+    REASONING_TAGS.iter().flat_map(|tags| [tags.open, tags.close])
+}
+
 /// Returns the pair of tags whose opening tag starts `text`.
-pub(super) fn match_opening_tag(text: &str) -> Option<(&'static str, &'static str)> {
-    REASONING_TAGS.iter().copied().find(|(open, _)| starts_with_tag(text, open))
+pub(super) fn match_opening_tag(text: &str) -> Option<TagPair> {
+    REASONING_TAGS.iter().copied().find(|tags| starts_with_tag(text, tags.open))
 }
 
 /// Returns the closing tag that starts `text`.
 pub(super) fn match_closing_tag(text: &str) -> Option<&'static str> {
-    REASONING_TAGS.iter().map(|(_, close)| *close).find(|close| *close != HARMONY_END && starts_with_tag(text, close))
+    REASONING_TAGS.iter().map(|tags| tags.close).find(|close| *close != HARMONY_END && starts_with_tag(text, close))
 }
 
 /// Classifies a tag by the text `before` and `after` it. It reads at most two characters of `after`.

@@ -30,27 +30,41 @@ pub(crate) struct ToolResolver {
     visible_names: Vec<String>,
 }
 
-/// The error is a kind and a message for the model.
-type Validated<T> = Result<T, (Kind, String)>;
+/// Why a call must not be run.
+struct Rejection {
+    kind: Kind,
+    /// The explanation for the model.
+    message: String,
+}
+
+type Validated<T> = Result<T, Rejection>;
 
 impl ToolResolver {
     pub fn new(prompt: &Prompt) -> Self {
         let pack_tools = Vec::from_iter(prompt.tools.iter().filter(|tool| tool.mcp.is_none()).cloned());
         let mcp_tools = Vec::from_iter(list_mcp_tools(&prompt.servers, &pack_tools).map(Arc::new));
-        let (is_native, all_servers) = (prompt.native.is_native(), prompt.inputs.get_servers());
+        let is_native = prompt.native.is_native();
+        let all_servers = prompt.inputs.get_servers();
         let uses_short_names = !is_native && pack_tools.iter().all(|tool| get_dispatch(tool).is_none());
-        let get_short_name = |tool: &Tool| tool.mcp.as_ref().filter(|_| uses_short_names).map(|(_, name)| name.clone());
+        let get_short_name = |tool: &Tool| match &tool.mcp {
+            Some((_, name)) if uses_short_names => Some(name.clone()),
+            _ => None,
+        };
 
         // Each kind of name replaces those before it.
         let mut names = HashMap::default();
         for name in prompt.inputs.pack.0.tools.specs.iter().flat_map(|spec| spec.list_wire_names()) {
-            names.extend([name.to_owned(), make_legal_name(name)].map(|name| (name, ToolLookup::Disabled)));
+            names.insert(name.to_owned(), ToolLookup::Disabled);
+            names.insert(make_legal_name(name), ToolLookup::Disabled);
         }
         for tool in list_mcp_tools(&all_servers, &pack_tools) {
-            let spellings = get_short_name(&tool).into_iter().chain([tool.name().to_owned()]);
-            names.extend(spellings.map(|name| (name, ToolLookup::Disabled)));
+            if let Some(name) = get_short_name(&tool) {
+                names.insert(name, ToolLookup::Disabled);
+            }
+            names.insert(tool.name().to_owned(), ToolLookup::Disabled);
         }
-        for (name, tool) in mcp_tools.iter().filter_map(|tool| Some((get_short_name(tool)?, tool))) {
+        for tool in &mcp_tools {
+            let Some(name) = get_short_name(tool) else { continue };
             let lookup = match names.remove(&name) {
                 Some(ToolLookup::Enabled(first)) => {
                     ToolLookup::Ambiguous(vec![first.name().into(), tool.name().into()])
@@ -63,9 +77,8 @@ impl ToolResolver {
             names.insert(name, lookup);
         }
         for tool in mcp_tools.iter().chain(&pack_tools) {
-            names.extend(
-                [tool.name().into(), make_legal_name(tool.name())].map(|it| (it, ToolLookup::Enabled(tool.clone()))),
-            );
+            names.insert(tool.name().to_owned(), ToolLookup::Enabled(tool.clone()));
+            names.insert(make_legal_name(tool.name()), ToolLookup::Enabled(tool.clone()));
         }
         let listed =
             prompt.tools.iter().map(|tool| if is_native { make_legal_name(tool.name()) } else { tool.name().into() });
@@ -89,10 +102,9 @@ impl ToolResolver {
     /// Returns the enabled tool that a stored call refers to.
     pub fn find_stored_tool(&self, name: &str, server: Option<&str>) -> Option<&Tool> {
         let found = match server {
-            Some(server) => self
-                .mcp_tools
-                .iter()
-                .find(|tool| tool.mcp.as_ref().is_some_and(|it| (&*it.0, &*it.1) == (server, name))),
+            Some(server) => {
+                self.mcp_tools.iter().find(|tool| tool.get_server() == Some(server) && get_original_name(tool) == name)
+            }
             None => self.pack_tools.iter().find(|tool| tool.name() == name),
         };
         found.map(|tool| &**tool)
@@ -103,7 +115,7 @@ impl ToolResolver {
         self.require_tool(name).map_or(name, get_original_name)
     }
 
-    /// Formats a stored call as the XML that this prompt asks for.
+    /// Formats a stored call as the XML that this prompt describes.
     pub fn format_xml_call(
         &self,
         name: &str,
@@ -114,16 +126,21 @@ impl ToolResolver {
         let tool = self.find_stored_tool(name, server);
         let dispatcher = self.pack_tools.iter().find_map(|tool| Some((tool, get_dispatch(tool)?)));
         if let (Some(server), Some((dispatcher, keys))) = (server, dispatcher) {
-            let values = [server.into(), name.into(), arguments.clone().into()];
-            let own = [&keys.server, &keys.tool, &keys.arguments].map(ToString::to_string).into_iter().zip(values);
-            return xml::format_call(
-                dispatcher.name(),
-                &own.chain(extra.cloned().unwrap_or_default()).collect(),
-                Some(dispatcher),
-            );
+            let mut outer = Map::new();
+            outer.insert(keys.server.to_string(), server.into());
+            outer.insert(keys.tool.to_string(), name.into());
+            outer.insert(keys.arguments.to_string(), arguments.clone().into());
+            if let Some(extra) = extra {
+                outer.extend(extra.clone());
+            }
+            return xml::format_call(dispatcher.name(), &outer, Some(dispatcher));
         }
         let is_ambiguous = matches!(self.find_tool(name), Some(ToolLookup::Ambiguous(_)));
-        xml::format_call(tool.filter(|_| is_ambiguous).map_or(name, Tool::name), arguments, tool)
+        let name = match tool {
+            Some(tool) if is_ambiguous => tool.name(),
+            _ => name,
+        };
+        xml::format_call(name, arguments, tool)
     }
 
     /// Validates `call`. The outer error is the pack's, and the inner one the model's.
@@ -136,7 +153,9 @@ impl ToolResolver {
         };
         Ok(match validated {
             Ok(call) => Ok(Call { id: id.to_owned(), ..call }),
-            Err((kind, message)) => Err(CallError { id: Some(id.to_owned()), name: name.clone(), kind, message }),
+            Err(Rejection { kind, message }) => {
+                Err(CallError { id: Some(id.to_owned()), name: name.clone(), kind, message })
+            }
         })
     }
 
@@ -145,7 +164,8 @@ impl ToolResolver {
             Some(ToolLookup::Enabled(tool)) => Ok(tool),
             Some(ToolLookup::Disabled) => Err(format_disabled_error(name)),
             Some(ToolLookup::Ambiguous(names)) => {
-                Err((Kind::Unknown, format!("Several servers have `{name}`. Call it as `{}`.", names.join("` or `"))))
+                let message = format!("Several servers have `{name}`. Call it as `{}`.", names.join("` or `"));
+                Err(Rejection { kind: Kind::Unknown, message })
             }
             None => Err(format_unknown_error(&format!("There is no tool named `{name}`"), name, &self.visible_names)),
         }
@@ -163,12 +183,15 @@ impl ToolResolver {
             Ok(arguments) => arguments,
             Err(mismatch) => return Ok(Err(format_mismatch(called_name, mismatch))),
         };
-        let Some(McpCall { server, tool: name, arguments: inner }) = get_dispatch(tool) else {
-            let (name, server) = (get_original_name(tool).to_owned(), tool.get_server().map(str::to_owned));
+        let Some(keys) = get_dispatch(tool) else {
+            let name = get_original_name(tool).to_owned();
+            let server = tool.get_server().map(str::to_owned);
             return Ok(Ok(Call { id: String::new(), name, server, arguments, extra: Map::new() }));
         };
-        let [server, name, inner] = [server, name, inner].map(|key| arguments.shift_remove(&**key).unwrap_or_default());
-        let (server, name) = (format_value(&server), format_value(&name));
+        let mut take_argument = |key: &str| arguments.shift_remove(key).unwrap_or(Json::Null);
+        let server = format_value(&take_argument(&keys.server));
+        let name = format_value(&take_argument(&keys.tool));
+        let inner = take_argument(&keys.arguments);
         let inner = parse_arguments(&inner).map_err(|error| format_argument_error(&name, error));
         match self.require_mcp_tool(&server, &name).and_then(|tool| Ok((tool, inner?))) {
             Ok((tool, inner)) => {
@@ -183,11 +206,11 @@ impl ToolResolver {
             return Ok(tool);
         }
         let enabled = &self.enabled_servers.0;
-        Err(match self.all_servers.0.iter().zip(enabled).find(|(it, _)| &*it.name == server) {
+        Err(match self.all_servers.0.iter().zip(enabled).find(|(all, _)| &*all.name == server) {
             None => format_unknown_error(
                 &format!("There is no server named `{server}`"),
                 server,
-                enabled.iter().map(|it| &it.name),
+                enabled.iter().map(|server| &server.name),
             ),
             Some((all, _)) if all.tools.iter().any(|tool| tool.name == name) => format_disabled_error(name),
             Some((_, enabled)) => {
@@ -212,24 +235,26 @@ fn get_dispatch(tool: &Tool) -> Option<&McpCall> {
     tool.form.as_ref()?.calls_mcp.as_ref()
 }
 
-fn format_disabled_error(name: &str) -> (Kind, String) {
-    (Kind::NotOffered, format!("The tool `{name}` is not available now. Use only the tools that you were given."))
+fn format_disabled_error(name: &str) -> Rejection {
+    let message = format!("The tool `{name}` is not available now. Use only the tools that you were given.");
+    Rejection { kind: Kind::NotOffered, message }
 }
 
 fn format_unknown_error<S: AsRef<str>>(
     problem: &str,
     name: &str,
     candidates: impl IntoIterator<Item = S>,
-) -> (Kind, String) {
+) -> Rejection {
     let help = format_suggestion(name, candidates);
-    let (separator, end) = (if help.is_empty() { "" } else { "; " }, if help.ends_with('?') { "" } else { "." });
-    (Kind::Unknown, format!("{problem}{separator}{help}{end}"))
+    let separator = if help.is_empty() { "" } else { "; " };
+    let end = if help.ends_with('?') { "" } else { "." };
+    Rejection { kind: Kind::Unknown, message: format!("{problem}{separator}{help}{end}") }
 }
 
-fn format_argument_error(name: &str, error: ArgumentError) -> (Kind, String) {
+fn format_argument_error(name: &str, error: ArgumentError) -> Rejection {
     let call = if name.is_empty() { "A tool call".to_owned() } else { format!("The call of `{name}`") };
     let format_reason = |reason: String| format!("{call} was not run: {reason}. Correct it and send it again.");
-    match error {
+    let (kind, message) = match error {
         ArgumentError::Truncated => {
             (Kind::CutOff, format!("{call} was cut off before its end, and was not run. Send it again whole."))
         }
@@ -241,10 +266,11 @@ fn format_argument_error(name: &str, error: ArgumentError) -> (Kind, String) {
         ),
         ArgumentError::Malformed(reason) => (Kind::Malformed, format_reason(reason)),
         ArgumentError::Ambiguous(reason) => (Kind::Ambiguous, format_reason(reason)),
-    }
+    };
+    Rejection { kind, message }
 }
 
-fn format_mismatch(name: &str, mismatch: Mismatch) -> (Kind, String) {
+fn format_mismatch(name: &str, mismatch: Mismatch) -> Rejection {
     let kind = if matches!(mismatch, Mismatch::Missing(_)) { Kind::MissingArgument } else { Kind::InvalidArgument };
-    (kind, format_argument_error(name, ArgumentError::Malformed(mismatch.into_reason())).1)
+    Rejection { kind, ..format_argument_error(name, ArgumentError::Malformed(mismatch.into_reason())) }
 }

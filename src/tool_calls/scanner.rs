@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::arguments::measure_json_value;
 use super::dialects::{match_pattern, measure_framing};
 use super::reader::{CallReader, CallSyntax, ParsedCalls};
-use super::reasoning::{TagUsage, classify_tag, list_unquoted_tags, match_closing_tag, match_opening_tag};
+use super::reasoning::{TagPair, TagUsage, classify_tag, list_unquoted_tags, match_closing_tag, match_opening_tag};
 use super::tagged::make_uncertain_end_error;
 use super::{ArgumentError, RawToolCall, ToolResolver, check_call_count};
 use crate::Result;
@@ -35,6 +35,13 @@ struct CodeDelimiter {
     offset: usize,
 }
 
+/// A call that stays in the prose.
+struct QuotedCall {
+    text_call: TextCall,
+    /// Whether it is a call if the reply contains nothing else.
+    is_runnable_alone: bool,
+}
+
 struct Scanner<'a> {
     text: &'a str,
     reader: CallReader<'a>,
@@ -42,16 +49,17 @@ struct Scanner<'a> {
     /// The index in `segments` of each call, so that rejecting calls does not traverse other segments.
     call_indexes: Vec<usize>,
     call_count: usize,
-    /// Calls that stay in the prose, each with whether it is a call if the reply contains nothing else.
-    quoted_calls: Vec<(TextCall, bool)>,
+    quoted_calls: Vec<QuotedCall>,
     prose_start: usize,
     line_start: usize,
     fence: Option<CodeDelimiter>,
     inline_code: Option<CodeDelimiter>,
     /// The end of the JSON value with which the reply starts.
     json_end: usize,
-    /// The offset after the last reasoning, and the number of segments up to it.
-    answer_start: (usize, usize),
+    /// The offset after the last reasoning.
+    reasoning_end: usize,
+    /// The number of segments up to `reasoning_end`.
+    reasoning_segment_count: usize,
     /// The offset of a mention of an opening reasoning tag, if no call or closing tag has followed it.
     opening_mention: Option<usize>,
     /// The error of each later call.
@@ -79,7 +87,8 @@ pub(crate) fn scan_text(text: &str, resolver: &ToolResolver, may_start_in_reason
         fence: None,
         inline_code: None,
         json_end,
-        answer_start: (0, 0),
+        reasoning_end: 0,
+        reasoning_segment_count: 0,
         opening_mention: None,
         pending_error: None,
         may_start_in_reasoning,
@@ -96,43 +105,57 @@ impl Scanner<'_> {
     fn scan_token(&mut self, offset: usize) -> Result<usize> {
         let rest = &self.text[offset..];
         if rest.starts_with('\n') {
-            self.inline_code.take_if(|_| self.text[self.line_start..offset].trim().is_empty());
+            if self.inline_code.is_some() && self.text[self.line_start..offset].trim().is_empty() {
+                self.inline_code = None;
+            }
             self.line_start = offset + 1;
             return Ok(offset + 1);
         } else if rest.starts_with(['`', '~']) {
             return Ok(self.scan_code_delimiter(offset));
         } else if rest.starts_with('=') {
             // Harmony's `to=` is the only construct that starts with a letter.
-            let start = self.text[self.prose_start.min(offset)..offset].ends_with("to").then(|| offset - 2);
-            return Ok(start.map(|start| self.scan_call(start)).transpose()?.flatten().unwrap_or(offset + 1));
-        } else if let Some((open, close)) = match_opening_tag(rest) {
-            return self.scan_opening_tag(offset, open, close);
+            if self.text[self.prose_start.min(offset)..offset].ends_with("to")
+                && let Some(end) = self.scan_call(offset - "to".len())?
+            {
+                return Ok(end);
+            }
+            return Ok(offset + 1);
+        } else if let Some(tags) = match_opening_tag(rest) {
+            return self.scan_opening_tag(offset, tags);
         } else if let Some(close) = match_closing_tag(rest) {
             return self.scan_closing_tag(offset..offset + close.len());
         } else if let Some(end) = self.scan_call(offset)? {
             return Ok(end);
         }
         self.check_stray_close(offset);
-        let usage = |length| classify_tag(&self.text[..offset], &rest[length..]);
-        match measure_framing(rest).filter(|&length| !self.is_in_code(offset) && usage(length) == TagUsage::Delimiter) {
-            Some(length) => Ok(self.end_prose(offset..offset + length)),
-            None => Ok(offset + 1),
+        if let Some(length) = measure_framing(rest)
+            && !self.is_in_code(offset)
+            && classify_tag(&self.text[..offset], &rest[length..]) == TagUsage::Delimiter
+        {
+            return Ok(self.end_prose(offset..offset + length));
         }
+        Ok(offset + 1)
     }
 
     fn scan_code_delimiter(&mut self, offset: usize) -> usize {
         let character = self.text.as_bytes()[offset];
         let length = self.text.as_bytes()[offset..].iter().take_while(|byte| **byte == character).count();
-        let (delimiter, rest) = (CodeDelimiter { character, length, offset }, &self.text[offset + length..]);
+        let delimiter = CodeDelimiter { character, length, offset };
+        let rest = &self.text[offset + length..];
         let next = || memchr::memchr2(character, b'\n', rest.as_bytes()).unwrap_or(rest.len());
         let is_last_on_line = || rest.as_bytes().get(next()) != Some(&character);
         match (self.fence, self.inline_code) {
             (Some(open), _) => {
                 let closes = open.character == character && length >= open.length;
-                self.fence.take_if(|_| closes && is_last_on_line() && rest[..next()].trim().is_empty());
+                if closes && is_last_on_line() && rest[..next()].trim().is_empty() {
+                    self.fence = None;
+                }
             }
-            (_, Some(open)) if (open.character, open.length) == (character, length) => self.inline_code = None,
-            _ if length >= 3 && is_last_on_line() => (self.fence, self.inline_code) = (Some(delimiter), None),
+            (_, Some(open)) if open.character == character && open.length == length => self.inline_code = None,
+            _ if length >= 3 && is_last_on_line() => {
+                self.fence = Some(delimiter);
+                self.inline_code = None;
+            }
             (_, None) if character == b'`' => self.inline_code = Some(delimiter),
             _ => {}
         }
@@ -145,7 +168,7 @@ impl Scanner<'_> {
             || offset < self.json_end
     }
 
-    fn scan_opening_tag(&mut self, offset: usize, open: &str, close: &str) -> Result<usize> {
+    fn scan_opening_tag(&mut self, offset: usize, TagPair { open, close }: TagPair) -> Result<usize> {
         let start = offset + open.len();
         if self.is_in_code(offset) || classify_tag(&self.text[..offset], &self.text[start..]) != TagUsage::Delimiter {
             self.opening_mention = Some(offset);
@@ -188,7 +211,8 @@ impl Scanner<'_> {
 
     /// Processes a closing tag without an opening tag, which the chat template puts in the prompt.
     fn scan_closing_tag(&mut self, tag: Range<usize>) -> Result<usize> {
-        let (before, after) = (&self.text[..tag.start], &self.text[tag.end..]);
+        let before = &self.text[..tag.start];
+        let after = &self.text[tag.end..];
         let is_in_closed_code = self.is_in_code(tag.start) && {
             let code = if self.fence.is_some() { after } else { after.split('\n').next().unwrap_or(after) };
             let found = code.find(['`', '~']);
@@ -199,34 +223,41 @@ impl Scanner<'_> {
         let is_mention_of_pair = self.opening_mention.take().is_some() && !self.may_be_in_prefilled_reasoning();
         if usage == TagUsage::Delimiter && !is_in_closed_code {
             // After earlier reasoning, either closing tag may be the delimiter, so the calls between them are errors.
-            let (start, segment_count) = self.answer_start;
+            let start = self.reasoning_end;
+            let segment_count = self.reasoning_segment_count;
             let discarded = self.segments.split_off(segment_count);
             self.call_indexes.retain(|index| *index < segment_count);
-            for segment in discarded.into_iter().filter(|_| start > 0) {
-                if let Segment::Call(mut text_call) = segment {
+            for segment in discarded {
+                if start > 0
+                    && let Segment::Call(mut text_call) = segment
+                {
                     text_call.call.reject(&make_reasoning_error());
                     self.segments.push(Segment::Call(TextCall { source: 0..0, ..text_call }));
                 }
             }
-            self.quoted_calls.retain(|(quoted, _)| quoted.source.start < start);
-            (self.prose_start, self.pending_error) = (start, None);
+            self.quoted_calls.retain(|quoted| quoted.text_call.source.start < start);
+            self.prose_start = start;
+            self.pending_error = None;
             return Ok(self.push_reasoning(start..tag.end, start..tag.start));
         }
         if usage != TagUsage::Quoted && !is_mention_of_pair {
-            self.reject_calls_from(self.answer_start.1, &make_reasoning_error());
+            self.reject_calls_from(self.reasoning_segment_count, &make_reasoning_error());
         }
         Ok(tag.end)
     }
 
     /// Whether the text so far may be reasoning, in which an opening tag is only a mention.
     fn may_be_in_prefilled_reasoning(&self) -> bool {
-        self.may_start_in_reasoning && self.answer_start.0 == 0
+        self.may_start_in_reasoning && self.reasoning_end == 0
     }
 
     fn push_reasoning(&mut self, with_tags: Range<usize>, content: Range<usize>) -> usize {
         let end = self.end_prose(with_tags);
         self.segments.push(Segment::Reasoning(content));
-        (self.answer_start, self.fence, self.inline_code) = ((end, self.segments.len()), None, None);
+        self.reasoning_end = end;
+        self.reasoning_segment_count = self.segments.len();
+        self.fence = None;
+        self.inline_code = None;
         end
     }
 
@@ -236,10 +267,10 @@ impl Scanner<'_> {
         let Some(parsed) = self.reader.read_call(offset, is_line_start, self.is_in_code(offset))? else {
             return Ok(None);
         };
-        let (end, has_uncertain_end, is_bare) =
-            (parsed.end, parsed.has_uncertain_end, parsed.syntax == CallSyntax::BareJson);
+        let ParsedCalls { end, has_uncertain_end, .. } = parsed;
+        let is_bare = parsed.syntax == CallSyntax::BareJson;
         let ends_in_code =
-            self.inline_code.is_some() && self.text[end..].lines().next().is_some_and(|it| it.contains('`'));
+            self.inline_code.is_some() && self.text[end..].lines().next().is_some_and(|rest| rest.contains('`'));
         let is_in_code = self.is_in_code(offset);
         let is_quoted = is_bare || is_in_code || ends_in_code || line.trim_start().starts_with("> ");
         let is_after_mention = self
@@ -248,11 +279,15 @@ impl Scanner<'_> {
             .is_some_and(|mention| mention >= self.line_start && !self.text[..mention].ends_with(['`', '"', '\'']));
         let error = self.pending_error.clone().or(is_after_mention.then(make_reasoning_error));
         let mut calls = self.split_calls(parsed, offset..end)?;
-        calls.iter_mut().for_each(|text_call| error.iter().for_each(|error| text_call.call.reject(error)));
+        if let Some(error) = &error {
+            for text_call in &mut calls {
+                text_call.call.reject(error);
+            }
+        }
         if is_quoted {
             let is_runnable_alone = is_bare || self.fence.is_some();
             let is_complete = calls.iter().all(|text_call| text_call.call.arguments.is_ok());
-            self.quoted_calls.extend(calls.into_iter().map(|text_call| (text_call, is_runnable_alone)));
+            self.quoted_calls.extend(calls.into_iter().map(|text_call| QuotedCall { text_call, is_runnable_alone }));
             // An incomplete call in inline code is a mention, so it must not hide the calls that follow.
             let is_mention = !is_complete && is_in_code && self.fence.is_none() && offset >= self.json_end;
             let closes_on_line = || self.text[offset..].split('\n').next().is_some_and(|line| line.contains('`'));
@@ -271,14 +306,19 @@ impl Scanner<'_> {
     fn split_calls(&mut self, parsed: ParsedCalls, mut source: Range<usize>) -> Result<Vec<TextCall>> {
         self.call_count += parsed.calls.len();
         check_call_count(self.call_count)?;
-        let (is_xml, close) = (parsed.syntax == CallSyntax::Xml, parsed.close);
-        let convert = |call| TextCall { call, source: take(&mut source), is_xml, close: close.clone() };
-        Ok(parsed.calls.into_iter().map(convert).collect())
+        let is_xml = parsed.syntax == CallSyntax::Xml;
+        let mut calls = Vec::new();
+        for call in parsed.calls {
+            // The first call has the source text of all.
+            calls.push(TextCall { call, source: take(&mut source), is_xml, close: parsed.close.clone() });
+        }
+        Ok(calls)
     }
 
     /// If a value's and a call's closing tags occur at `offset`, an earlier call may extend to here.
     fn check_stray_close(&mut self, offset: usize) {
-        let (before, rest) = (self.text[self.prose_start.min(offset)..offset].trim_end(), &self.text[offset..]);
+        let before = self.text[self.prose_start.min(offset)..offset].trim_end();
+        let rest = &self.text[offset..];
         if !before.ends_with('>') || !rest.starts_with("</") && !rest.starts_with("<|close|>") {
             return;
         }
@@ -306,27 +346,27 @@ impl Scanner<'_> {
         if !self.text[self.prose_start..markup.start].trim().is_empty() {
             self.segments.push(Segment::Text(self.prose_start..markup.start));
         }
-        (self.prose_start, self.line_start) = (markup.end, markup.end);
+        self.prose_start = markup.end;
+        self.line_start = markup.end;
         markup.end
     }
 
     fn finish_segments(mut self) -> Vec<Segment> {
         let is_only_reasoning = self.segments.iter().all(|segment| matches!(segment, Segment::Reasoning(_)));
-        if let [(quoted, true)] = &self.quoted_calls[..]
+        if let [QuotedCall { text_call: quoted, is_runnable_alone: true }] = &self.quoted_calls[..]
             && is_only_reasoning
             && self.prose_start <= quoted.source.start
-            && [self.prose_start..quoted.source.start, quoted.source.end..self.text.len()]
-                .into_iter()
-                .all(|range| is_fence_markup(&self.text[range]))
+            && is_fence_markup(&self.text[self.prose_start..quoted.source.start])
+            && is_fence_markup(&self.text[quoted.source.end..])
         {
-            self.segments.push(Segment::Call(self.quoted_calls.remove(0).0));
+            self.segments.push(Segment::Call(self.quoted_calls.remove(0).text_call));
             return self.segments;
         }
         self.end_prose(self.text.len()..self.text.len());
-        self.segments.extend(self.quoted_calls.into_iter().map(|(mut quoted, _)| {
-            quoted.call.arguments = Err(ArgumentError::Quoted);
-            Segment::Call(TextCall { source: 0..0, ..quoted })
-        }));
+        for QuotedCall { mut text_call, .. } in self.quoted_calls {
+            text_call.call.arguments = Err(ArgumentError::Quoted);
+            self.segments.push(Segment::Call(TextCall { source: 0..0, ..text_call }));
+        }
         self.segments
     }
 }

@@ -38,7 +38,9 @@ pub(super) struct ElementReader<'a> {
 impl<'a> ElementReader<'a> {
     /// Reads the elements from `offset` to the call's closing tag, adding them to `arguments`.
     pub fn read_body(&mut self, mut offset: usize, mut arguments: Map<String, Json>) -> ParsedBody {
-        let (text, start, mut error) = (self.text, offset, None);
+        let text = self.text;
+        let start = offset;
+        let mut error = None;
         let finish = |arguments, end, has_uncertain_end| ParsedBody { arguments, end, has_uncertain_end };
         while let Some(found) = text[offset..].find(['<', '[']) {
             offset += found;
@@ -101,7 +103,8 @@ impl<'a> ElementReader<'a> {
     /// Returns the key of an earlier argument whose closing tag starts `text`.
     fn find_stray_close<'m>(&self, text: &'m str, arguments: &'m Map<String, Json>) -> Option<&'m str> {
         match self.syntax {
-            Some(syntax) => arguments.keys().next_back().filter(|_| text.starts_with(syntax.close)).map(String::as_str),
+            Some(syntax) if text.starts_with(syntax.close) => arguments.keys().next_back().map(String::as_str),
+            Some(_) => None,
             None => text.strip_prefix("</")?.split(['>', '<']).next().filter(|key| arguments.contains_key(*key)),
         }
     }
@@ -109,7 +112,8 @@ impl<'a> ElementReader<'a> {
     /// Returns the offset after an element that is no parameter, or after its opening tag if it is not closed.
     fn skip_element(&mut self, tag: &Tag, value_start: usize) -> usize {
         let rest = if tag.is_empty_element { "" } else { &self.text[value_start..] };
-        let (body, close) = (rest.split(self.call_close).next().unwrap_or(rest), self.format_close(tag.name));
+        let body = rest.split(self.call_close).next().unwrap_or(rest);
+        let close = self.format_close(tag.name);
         self.scanned_bytes += body.len();
         value_start + body.find(&close).map_or(0, |offset| offset + close.len())
     }
@@ -117,7 +121,8 @@ impl<'a> ElementReader<'a> {
     /// Returns the value and the offset after its closing tag, or an error and the probable end of the call.
     fn read_value(&mut self, tag: &Tag, start: usize) -> Result<(Json, usize), (ArgumentError, usize)> {
         let close = self.format_close(tag.name);
-        let parameter = self.tool.and_then(|(tool, _)| tool.parameters.iter().find(|it| it.get_name() == tag.name));
+        let parameter =
+            self.tool.and_then(|(tool, _)| tool.parameters.iter().find(|parameter| parameter.get_name() == tag.name));
         let is_verbatim = parameter.and_then(|parameter| parameter.get_spec()).map(|spec| spec.verbatim);
         if let Some((value, end)) = self.read_cdata(start, &close) {
             return Ok((if is_verbatim == Some(true) { strip_first_line_break(&value) } else { &value }.into(), end));
@@ -133,14 +138,16 @@ impl<'a> ElementReader<'a> {
             }
             _ => raw,
         };
-        let is_json = self.syntax.and_then(|it| it.string_attribute).is_some_and(|it| !tag.attributes.contains(it));
-        let typed = is_json.then(|| parse_unique_json(value).ok()).flatten();
+        let string_attribute = self.syntax.and_then(|syntax| syntax.string_attribute);
+        let is_json = string_attribute.is_some_and(|attribute| !tag.attributes.contains(attribute));
+        let typed = if is_json { parse_unique_json(value).ok() } else { None };
         Ok((typed.unwrap_or_else(|| value.into()), end + close.len()))
     }
 
     /// Reads a value that consists only of adjacent CDATA sections.
     fn read_cdata(&mut self, start: usize, close: &str) -> Option<(String, usize)> {
-        let (mut rest, mut value) = (self.text[start..].trim_start().strip_prefix(CDATA_OPEN)?, String::new());
+        let mut rest = self.text[start..].trim_start().strip_prefix(CDATA_OPEN)?;
+        let mut value = String::new();
         loop {
             let length = rest.find(CDATA_CLOSE);
             self.scanned_bytes += length.unwrap_or(rest.len());
@@ -163,8 +170,13 @@ impl<'a> ElementReader<'a> {
     ) -> Result<usize, (ArgumentError, usize)> {
         let text = self.text;
         // The nested elements of the same name, and the nested calls of the same tool, that are open.
-        let (mut element_depth, mut call_depth, mut has_nested_call) = (0_usize, 0_usize, false);
-        let (mut has_stray_close, mut unbalanced_end, mut call_end) = (false, None, None);
+        let mut element_depth = 0_usize;
+        let mut call_depth = 0_usize;
+        let mut has_nested_call = false;
+        let mut has_stray_close = false;
+        // The end of the value if a nested element turns out to have no closing tag.
+        let mut unbalanced_end = None;
+        let mut call_end = None;
         let mut is_ambiguous = false;
         for offset in memchr::memchr_iter(b'<', &text.as_bytes()[start..]).map(|offset| start + offset) {
             let rest = &text[offset..];
@@ -178,11 +190,12 @@ impl<'a> ElementReader<'a> {
                 }
                 has_stray_close |= element_depth == 0;
                 element_depth = element_depth.saturating_sub(1);
-                unbalanced_end =
-                    unbalanced_end.or((is_end && call_depth == 0 && self.syntax.is_none()).then_some(offset));
+                if is_end && call_depth == 0 && self.syntax.is_none() {
+                    unbalanced_end.get_or_insert(offset);
+                }
             } else if rest.starts_with(self.call_close) {
                 if call_depth == 0 {
-                    if let Some(end) = unbalanced_end.filter(|_| !is_ambiguous) {
+                    if !is_ambiguous && let Some(end) = unbalanced_end {
                         self.scanned_bytes += offset - start;
                         return Ok(end);
                     }
@@ -194,7 +207,7 @@ impl<'a> ElementReader<'a> {
                 call_depth += 1;
             } else if self
                 .parse_opening(rest)
-                .is_some_and(|it| !it.is_empty_element && (it.name == key || self.syntax.is_some()))
+                .is_some_and(|tag| !tag.is_empty_element && (tag.name == key || self.syntax.is_some()))
             {
                 element_depth += 1;
                 has_nested_call |= call_depth > 0;
@@ -202,9 +215,10 @@ impl<'a> ElementReader<'a> {
             }
         }
         self.scanned_bytes += text.len() - start;
-        let unclosed =
-            |end| (ArgumentError::Malformed(format!("the value of `{key}` does not end with `{close}`")), end);
-        Err(call_end.map_or((ArgumentError::Truncated, text.len()), unclosed))
+        Err(match call_end {
+            Some(end) => (ArgumentError::Malformed(format!("the value of `{key}` does not end with `{close}`")), end),
+            None => (ArgumentError::Truncated, text.len()),
+        })
     }
 
     /// Whether `text`, which follows `call_open`, is the rest of an opening tag and the start of a body.

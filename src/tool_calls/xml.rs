@@ -39,7 +39,8 @@ pub(super) fn parse_tag<'a>(text: &'a str, is_declared: impl Fn(&str) -> bool) -
     while let Some((_, _, after)) = split_attribute(rest) {
         rest = after;
     }
-    let (attributes, end) = (&inner[name.len()..inner.len() - rest.len()], rest.trim_start());
+    let attributes = &inner[name.len()..inner.len() - rest.len()];
+    let end = rest.trim_start();
     let after = end.strip_prefix('>').or(end.strip_prefix("/>"))?;
     Some(Tag { name, attributes, length: text.len() - after.len(), is_empty_element: end.starts_with('/') })
 }
@@ -63,8 +64,10 @@ fn split_attribute(text: &str) -> Option<(&str, &str, &str)> {
 pub(super) fn parse_attributes(mut text: &str) -> ParsedArguments {
     let mut arguments = Map::new();
     while let Some((key, value, rest)) = split_attribute(text) {
-        let value =
-            ENTITIES.iter().fold(value.to_owned(), |value, (entity, character)| value.replace(entity, character));
+        let mut value = value.to_owned();
+        for (entity, character) in ENTITIES {
+            value = value.replace(entity, character);
+        }
         if !insert_unique(&mut arguments, key, value.into()) {
             return Err(make_conflict_error(key));
         }
@@ -75,12 +78,15 @@ pub(super) fn parse_attributes(mut text: &str) -> ParsedArguments {
 
 /// Formats a call so that parsing it gives `arguments` again. `tool` is `None` if the tool is not enabled.
 pub(crate) fn format_call(name: &str, arguments: &Map<String, Json>, tool: Option<&Tool>) -> String {
-    let (mut text, call_close) = (format!("<{name}>\n"), format!("</{name}>"));
+    let mut text = format!("<{name}>\n");
+    let call_close = format!("</{name}>");
     for (key, value) in arguments {
         let value = value.as_str().map_or_else(|| Cow::Owned(value.to_string()), Cow::Borrowed);
         let mut parameters = tool.into_iter().flat_map(|tool| &tool.parameters);
-        let is_verbatim = parameters.any(|it| it.get_name() == key && it.get_spec().is_some_and(|spec| spec.verbatim));
-        let (line_break, close) = (if is_verbatim { "\n" } else { "" }, format!("</{key}>"));
+        let is_verbatim = parameters
+            .any(|parameter| parameter.get_name() == key && parameter.get_spec().is_some_and(|spec| spec.verbatim));
+        let line_break = if is_verbatim { "\n" } else { "" };
+        let close = format!("</{key}>");
         let needs_cdata = value.contains(&format!("<{key}"))
             || value.contains(&close)
             || value.contains(&call_close)
@@ -105,8 +111,10 @@ pub(crate) fn format_result(name: &str, content: &str, is_error: bool) -> String
 }
 
 pub(crate) fn escape_attribute(text: &str) -> String {
-    let escaped =
-        ENTITIES.iter().rev().fold(text.to_owned(), |text, (entity, character)| text.replace(character, entity));
+    let mut escaped = text.to_owned();
+    for (entity, character) in ENTITIES.iter().rev() {
+        escaped = escaped.replace(character, entity);
+    }
     escaped.replace(char::is_control, " ")
 }
 
@@ -118,16 +126,19 @@ pub(crate) fn list_tag_names(text: &str) -> Vec<String> {
 /// Escapes the first character of each special token, reserved tag and tag of `other_tags`, so that `text` cannot
 /// end a result or a turn. All other text is unchanged.
 pub(crate) fn escape_delimiters<'a>(text: &'a str, other_tags: &[String]) -> Cow<'a, str> {
-    let (mut escaped, mut copied) = (String::new(), 0);
+    let mut escaped = String::new();
+    let mut copied = 0;
     for offset in memchr::memchr2_iter(b'<', b'[', text.as_bytes()) {
-        let (is_tag, rest) = (text.as_bytes()[offset] == b'<', &text[offset + 1..]);
+        let is_tag = text.as_bytes()[offset] == b'<';
+        let rest = &text[offset + 1..];
         let name = rest.trim_start_matches(|c: char| c == '/' || c.is_whitespace());
         let is_delimiter = if is_tag {
-            let is_named =
-                |tag: &str| starts_with_tag(name, tag) && get_tag_name(name).is_some_and(|it| it.len() == tag.len());
+            let is_named = |tag: &str| {
+                starts_with_tag(name, tag) && get_tag_name(name).is_some_and(|whole| whole.len() == tag.len())
+            };
             let is_token = rest
                 .strip_prefix('|')
-                .is_some_and(|it| get_tag_name(it).is_some_and(|name| it[name.len()..].starts_with("|>")));
+                .is_some_and(|token| get_tag_name(token).is_some_and(|name| token[name.len()..].starts_with("|>")));
             is_token
                 || name.starts_with('｜')
                 || RESERVED_TAGS.into_iter().chain(other_tags.iter().map(String::as_str)).any(is_named)

@@ -17,18 +17,24 @@ impl<'a> Reader<'a> {
     /// Returns a node that accepts every value that both `a` and `b` accept.
     pub fn intersect_schemas(&mut self, mut a: Node<'a>, mut b: Node<'a>) -> Node<'a> {
         self.depth += 1;
-        b.reference.take_if(|reference| a.reference == Some(*reference));
-        if [&a, &b].iter().all(|node| !is_annotation_only(node)) {
-            (a, b) = (self.inline_reference(a), self.inline_reference(b));
+        if a.reference == b.reference {
+            b.reference = None;
+        }
+        if !is_annotation_only(&a) && !is_annotation_only(&b) {
+            a = self.inline_reference(a);
+            b = self.inline_reference(b);
         }
         if !a.is_bare() && !b.is_bare() {
-            (a, b) = (self.flatten_union(a), self.flatten_union(b));
+            a = self.flatten_union(a);
+            b = self.flatten_union(b);
         }
         // The alternatives already have their parent's types.
         let applied = if a.any_of.is_empty() { b.types } else { a.types };
         let mut node = self.merge_nodes(a, b);
         if node.types != applied {
-            node.any_of.iter_mut().for_each(|branch| narrow_types(branch, node.types));
+            for branch in &mut node.any_of {
+                narrow_types(branch, node.types);
+            }
         }
         self.depth -= 1;
         node
@@ -43,8 +49,8 @@ impl<'a> Reader<'a> {
         if node.any_of.is_empty() {
             return node;
         }
-        if let Some(union) = node.union.take() {
-            self.count_copy(union.1);
+        if let Some(union @ (_, alternatives)) = node.union.take() {
+            self.count_copy(alternatives);
             node.notes.push(union);
         }
         self.depth += 1;
@@ -55,13 +61,16 @@ impl<'a> Reader<'a> {
 
     /// Merges `b` into `a`. If either has a reference or alternatives, the other is bare.
     fn merge_nodes(&mut self, mut a: Node<'a>, b: Node<'a>) -> Node<'a> {
-        (a.reference, a.union) = (a.reference.or(b.reference), a.union.or(b.union));
+        a.reference = a.reference.or(b.reference);
+        a.union = a.union.or(b.union);
         a.any_of.extend(b.any_of);
         a.types = a.types & b.types;
         a.choices = a.choices.into_iter().chain(b.choices).min_by_key(|choices| choices.len());
         for (name, theirs) in b.properties {
             match a.properties.entry(name) {
-                Entry::Vacant(place) => drop(place.insert(theirs)),
+                Entry::Vacant(entry) => {
+                    entry.insert(theirs);
+                }
                 Entry::Occupied(mut ours) => *ours.get_mut() = self.intersect_properties(take(ours.get_mut()), theirs),
             }
         }
@@ -77,17 +86,24 @@ impl<'a> Reader<'a> {
         a.key_sets.extend(b.key_sets);
         // `items` starts at the end of the tuple, so only that of the longer tuple is kept.
         if a.tuple.len() < b.tuple.len() {
-            (a.tuple, a.items) = (b.tuple, b.items);
-        } else if let Some(theirs) = b.items.filter(|_| a.tuple.len() == b.tuple.len()) {
+            a.tuple = b.tuple;
+            a.items = b.items;
+        } else if a.tuple.len() == b.tuple.len()
+            && let Some(theirs) = b.items
+        {
             a.items = Some(self.intersect_schemas(*a.items.unwrap_or_default(), *theirs).into());
         }
-        b.descriptions.into_iter().for_each(|text| push_unique(&mut a.descriptions, text));
-        b.notes.into_iter().for_each(|note| push_unique(&mut a.notes, note));
-        for fact @ (key, value) in b.keywords {
+        for description in b.descriptions {
+            push_unique(&mut a.descriptions, description);
+        }
+        for note in b.notes {
+            push_unique(&mut a.notes, note);
+        }
+        for keyword @ (key, value) in b.keywords {
             match a.get_keyword(key) {
-                None => a.keywords.push(fact),
+                None => a.keywords.push(keyword),
                 Some(ours) if ours == value || is_annotation(key) => {}
-                Some(_) => a.notes.push(fact),
+                Some(_) => a.notes.push(keyword),
             }
         }
         a
@@ -111,45 +127,49 @@ fn is_annotation_only(node: &Node) -> bool {
 /// Restricts `branch` and its alternatives to `types`.
 fn narrow_types(branch: &mut Node, types: Types) {
     branch.types = branch.types & types;
-    branch.any_of.iter_mut().for_each(|inner| narrow_types(inner, types));
+    for inner in &mut branch.any_of {
+        narrow_types(inner, types);
+    }
 }
 
 /// Returns one shape that accepts every value of `branches`.
 fn merge_union(mut branches: Vec<Node>) -> Node {
-    let mut hull = Node::from_types(Types::from_union(branches.iter().map(|branch| branch.types)));
+    let mut merged = Node::from_types(Types::from_union(branches.iter().map(|branch| branch.types)));
     branches.retain(|branch| branch.types.intersects(Types::OBJECT));
     if branches.iter().any(Node::is_open) {
-        hull.additional_properties = AdditionalProperties::Allowed(Box::default());
+        merged.additional_properties = AdditionalProperties::Allowed(Box::default());
     }
     let allows_other_keys = |branch: &Node| match branch.additional_properties {
         // A branch that only lists required keys constrains no value.
         AdditionalProperties::Unspecified => {
-            branch.properties.values().all(|it| it.is_conditional || is_annotation_only(&it.node))
+            branch.properties.values().all(|property| property.is_conditional || is_annotation_only(&property.node))
         }
         _ => branch.is_open(),
     };
-    let (count, open_count) = (branches.len(), branches.iter().filter(|branch| allows_other_keys(branch)).count());
+    let count = branches.len();
+    let open_count = branches.iter().filter(|branch| allows_other_keys(branch)).count();
     let mut forms: IndexMap<_, Vec<_>, RandomState> = IndexMap::default();
     let mut key_sets = Vec::new();
     for branch in branches {
         let allows_other_keys = allows_other_keys(&branch);
-        key_sets.push(branch.properties.iter().filter(|(_, it)| it.required).map(|(name, _)| *name).collect());
-        branch
-            .properties
-            .into_iter()
-            .for_each(|(name, form)| forms.entry(name).or_default().push((form, allows_other_keys)));
+        key_sets.push(branch.list_required_keys());
+        for (name, form) in branch.properties {
+            forms.entry(name).or_default().push((form, allows_other_keys));
+        }
     }
-    hull.key_sets.extend((count > 0).then_some(key_sets));
+    if count > 0 {
+        merged.key_sets.push(key_sets);
+    }
     for (name, forms) in forms {
-        let tentative = forms.len() < count || forms.iter().any(|(form, _)| form.is_conditional);
+        let is_conditional = forms.len() < count || forms.iter().any(|(form, _)| form.is_conditional);
         let required = forms.len() == count && forms.iter().all(|(form, _)| form.required);
         // A branch that allows other keys accepts this key with any value.
         let is_free = forms.iter().filter(|(_, allows_other_keys)| *allows_other_keys).count() < open_count;
         let node =
             if is_free { Node::default() } else { unite_nodes(forms.into_iter().map(|(form, _)| form.node).collect()) };
-        hull.properties.insert(name, Property { node, required, is_conditional: tentative });
+        merged.properties.insert(name, Property { node, required, is_conditional });
     }
-    hull
+    merged
 }
 
 /// Returns the union of `nodes`.

@@ -53,18 +53,20 @@ pub(super) fn accepts_enum(dialect: Dialect, choices: &[Json]) -> bool {
 
 /// Whether every regex engine supports `pattern`: no lookaround, back reference, flag or Unicode class.
 fn is_portable_pattern(pattern: &str) -> bool {
-    let (mut rest, mut groups, mut in_class) = (pattern.chars(), 0, false);
+    let mut rest = pattern.chars();
+    let mut group_depth = 0;
+    let mut in_class = false;
     while let Some(c) = rest.next() {
         match c {
             '\\' if rest.next().is_none_or(|c| c.is_alphanumeric() && !"dDwWsSbnrtfvx".contains(c)) => return false,
             '(' if rest.as_str().starts_with('?') && !rest.as_str().starts_with("?:") => return false,
             '[' => in_class = true,
             ']' => in_class = false,
-            '(' if !in_class => groups += 1,
-            ')' if !in_class && groups == 0 => return false,
-            ')' if !in_class => groups -= 1,
+            '(' if !in_class => group_depth += 1,
+            ')' if !in_class && group_depth == 0 => return false,
+            ')' if !in_class => group_depth -= 1,
             _ => {}
         }
     }
-    groups == 0 && !in_class && !pattern.starts_with(['*', '+', '?'])
+    group_depth == 0 && !in_class && !pattern.starts_with(['*', '+', '?'])
 }

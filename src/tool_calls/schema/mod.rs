@@ -12,8 +12,6 @@ mod validate;
 mod value_type;
 mod write;
 
-use std::ptr;
-
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 use serde_json::Value as Json;
@@ -22,17 +20,17 @@ use crate::Result;
 use crate::render::make_legal_name;
 use node::Node;
 use read::Reader;
-use reference::Reference;
+use reference::LocationId;
 pub(crate) use restore::Mismatch;
-pub(crate) use value_type::{Field, SchemaType, ValueType};
+pub(crate) use value_type::{Field, Primitive, SchemaType, ValueType};
 pub(crate) use write::{Lowered, append_description};
 
 /// A tool's parameters: an object with no alternatives at its root.
 pub(crate) struct Schema<'a> {
     original: &'a Json,
     root: Node<'a>,
-    /// Reference targets, by their address in `original`.
-    definitions: IndexMap<*const Json, Definition<'a>>,
+    /// Reference targets, by their location in `original`.
+    definitions: IndexMap<LocationId, Definition<'a>>,
     /// Replacements for root keys that some providers reject.
     aliases: HashMap<&'a str, String>,
 }
@@ -49,19 +47,21 @@ impl<'a> Schema<'a> {
         let root = reader.read_root();
         let aliases = make_aliases(&root);
         let mut schema = Self { original, root, definitions: IndexMap::new(), aliases };
-        let (mut pending, mut names, mut next) = (Vec::new(), HashSet::default(), 0);
+        let mut pending = Vec::new();
+        let mut names = HashSet::default();
+        let mut next = 0;
         reader.collect_references(&schema.root, &mut pending);
         while let Some(&reference) = pending.get(next) {
             reader.check_growth()?;
             next += 1;
-            if !schema.definitions.contains_key(&reference.get_address()) {
+            if !schema.definitions.contains_key(&reference.target.location) {
                 let node = reader.read_target(reference.target);
                 reader.collect_references(&node, &mut pending);
                 let mut name = reference.make_name();
                 while !names.insert(name.clone()) {
                     name = format!("{name}_{next}");
                 }
-                schema.definitions.insert(reference.get_address(), Definition { name, node });
+                schema.definitions.insert(reference.target.location, Definition { name, node });
             }
         }
         reader.check_growth()?;
@@ -94,22 +94,19 @@ impl<'a> Schema<'a> {
 
     /// Removes references by which a definition is its own alternative, on which validators do not terminate.
     fn remove_empty_cycles(&mut self) {
-        fn cut(node: &mut Node, looping: &HashSet<*const Json>) {
-            node.notes
-                .extend(node.reference.take_if(|it| looping.contains(&it.get_address())).map(Reference::to_keyword));
-            node.any_of.iter_mut().for_each(|branch| cut(branch, looping));
-        }
         let looping = self.find_cyclic_definitions(|node| node.any_of.iter().collect());
-        self.definitions.values_mut().for_each(|definition| cut(&mut definition.node, &looping));
+        for definition in self.definitions.values_mut() {
+            convert_references_to_notes(&mut definition.node, &looping);
+        }
     }
 
     /// Returns the definitions that start a cycle, or a very long chain, through references and `step`.
-    fn find_cyclic_definitions(&self, step: GetChildren) -> HashSet<*const Json> {
+    fn find_cyclic_definitions(&self, step: GetChildren) -> HashSet<LocationId> {
         const MAX_CHAIN_LENGTH: usize = 32;
         let mut looping: HashSet<_> = self.definitions.keys().copied().collect();
         for _ in 0..MAX_CHAIN_LENGTH {
             let before = looping.clone();
-            looping.retain(|address| self.definitions[address].node.reaches_any(&before, step));
+            looping.retain(|location| self.definitions[location].node.reaches_any(&before, step));
             if looping.len() == before.len() {
                 break;
             }
@@ -119,11 +116,16 @@ impl<'a> Schema<'a> {
 
     /// Returns the shapes of `nodes`, with references resolved and alternatives expanded.
     fn resolve_shapes<'s>(&'s self, nodes: impl IntoIterator<Item = &'s Node<'a>>) -> Vec<&'s Node<'a>> {
-        let (mut pending, mut shapes, mut seen) = (Vec::from_iter(nodes), Vec::new(), HashSet::default());
+        let mut pending = Vec::from_iter(nodes);
+        let mut shapes = Vec::new();
+        let mut visited = HashSet::default();
         while let Some(node) = pending.pop() {
             match node.reference {
-                _ if !seen.insert(ptr::from_ref(node)) => {}
-                Some(reference) => pending.push(&self.definitions[&reference.get_address()].node),
+                Some(reference) => {
+                    if visited.insert(reference.target.location) {
+                        pending.push(&self.definitions[&reference.target.location].node);
+                    }
+                }
                 None if node.any_of.is_empty() => shapes.push(node),
                 None => pending.extend(node.any_of.iter().rev()),
             }
@@ -135,16 +137,30 @@ impl<'a> Schema<'a> {
 /// Selects the children that a traversal visits.
 type GetChildren = for<'n, 'a> fn(&'n Node<'a>) -> Vec<&'n Node<'a>>;
 
+/// Converts each reference to one of `targets`, in `node` and in its alternatives, to a note.
+fn convert_references_to_notes(node: &mut Node, targets: &HashSet<LocationId>) {
+    if let Some(reference) = node.reference
+        && targets.contains(&reference.target.location)
+    {
+        node.reference = None;
+        node.notes.push(reference.to_keyword());
+    }
+    for branch in &mut node.any_of {
+        convert_references_to_notes(branch, targets);
+    }
+}
+
 fn make_aliases<'a>(root: &Node<'a>) -> HashMap<&'a str, String> {
     let is_plain = |key: &str| {
         (1..=64).contains(&key.len()) && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte))
     };
-    let alias = |key: &'a str| {
+    let mut aliases = HashMap::default();
+    for &key in root.properties.keys().filter(|key| !is_plain(key)) {
         let mut alias = make_legal_name(key);
         while root.properties.contains_key(alias.as_str()) {
             alias = make_legal_name(&format!("{alias}?"));
         }
-        (key, alias)
-    };
-    root.properties.keys().copied().filter(|key| !is_plain(key)).map(alias).collect()
+        aliases.insert(key, alias);
+    }
+    aliases
 }

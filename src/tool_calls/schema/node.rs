@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use serde_json::Value as Json;
 
 use super::GetChildren;
-use super::reference::Reference;
+use super::reference::{LocationId, Reference};
 
 /// A keyword of the original schema, and its value there.
 pub(super) type Keyword<'a> = (&'a str, &'a Json);
@@ -96,6 +96,15 @@ impl<'a> Node<'a> {
         }
     }
 
+    pub fn list_required_keys(&self) -> Vec<&'a str> {
+        self.properties.iter().filter(|(_, property)| property.required).map(|(key, _)| *key).collect()
+    }
+
+    /// Returns the schema of the item at `index` of an array.
+    pub fn get_item(&self, index: usize) -> Option<&Self> {
+        self.tuple.get(index).or(self.items.as_deref())
+    }
+
     pub fn list_children(&self) -> impl Iterator<Item = &Self> {
         let others =
             if let AdditionalProperties::Allowed(node) = &self.additional_properties { Some(&**node) } else { None };
@@ -104,8 +113,8 @@ impl<'a> Node<'a> {
     }
 
     /// Whether a traversal by `step` reaches a reference to one of `targets`.
-    pub fn reaches_any(&self, targets: &HashSet<*const Json>, step: GetChildren) -> bool {
-        self.reference.is_some_and(|reference| targets.contains(&reference.get_address()))
+    pub fn reaches_any(&self, targets: &HashSet<LocationId>, step: GetChildren) -> bool {
+        self.reference.is_some_and(|reference| targets.contains(&reference.target.location))
             || step(self).iter().any(|next| next.reaches_any(targets, step))
     }
 
@@ -118,7 +127,7 @@ impl Types {
     pub const NONE: Self = Self(0);
     pub const STRING: Self = Self(1);
     pub const INTEGER: Self = Self(2);
-    const FRACTION: Self = Self(4);
+    pub const FRACTION: Self = Self(4);
     pub const NUMBER: Self = Self(2 | 4);
     pub const BOOLEAN: Self = Self(8);
     pub const OBJECT: Self = Self(16);
@@ -137,11 +146,8 @@ impl Types {
             "array" | "list" => Self::ARRAY,
             "null" => Self::NULL,
             "any" => Self::ANY,
-            _ => {
-                return Some(name.to_ascii_lowercase())
-                    .filter(|lower| lower != name)
-                    .and_then(|it| Self::from_name(&it));
-            }
+            _ if name.contains(|c: char| c.is_ascii_uppercase()) => return Self::from_name(&name.to_ascii_lowercase()),
+            _ => return None,
         })
     }
 

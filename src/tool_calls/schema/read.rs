@@ -1,13 +1,13 @@
 //! Normalizes drafts 3 to 2020-12, OpenAPI's dialect and common mistakes.
 
 use std::cell::OnceCell;
-use std::{ptr, slice};
+use std::slice;
 
 use serde_json::{Map, Value as Json};
 
 use super::keyword::{is_metadata_keyword, is_simple_keyword};
 use super::node::{AdditionalProperties, Keyword, Node, Property, Types};
-use super::reference::{Document, Reference, visit_values};
+use super::reference::{Document, LocationId, Reference, Target, visit_values};
 use crate::{Error, Result};
 
 /// Inlining stops at this depth, at this size of copies, or at this multiple of the schema's size.
@@ -20,7 +20,7 @@ pub(super) struct Reader<'a> {
     document: Document<'a>,
     inline: bool,
     /// The stack of targets that are being read.
-    ancestors: Vec<&'a Json>,
+    ancestors: Vec<LocationId>,
     pub depth: usize,
     size: OnceCell<usize>,
     copied: usize,
@@ -38,25 +38,35 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Reads the document as the schema of any value.
+    pub fn read_document(&mut self) -> Node<'a> {
+        self.read_target(self.document.root)
+    }
+
+    /// Reads the document as a tool's parameters, which are one object.
     pub fn read_root(&mut self) -> Node<'a> {
-        self.ancestors.push(self.document.root);
-        let root = self.read_node(self.document.root);
+        let Target { location, schema } = self.document.root;
+        self.ancestors.push(location);
+        let root = self.read_node(schema);
         let mut root = self.flatten_union(root);
         self.ancestors.pop();
         if !root.types.intersects(Types::OBJECT) {
-            root.notes.extend(self.document.root.get("type").map(|types| ("type", types)));
+            root.notes.extend(schema.get("type").map(|types| ("type", types)));
         }
         if root.choices.take().is_some() {
-            let given = ["enum", "const"].map(|key| Some((key, self.document.root.get(key)?)));
-            root.notes.extend(given.into_iter().flatten());
+            for key in ["enum", "const"] {
+                if let Some(value) = schema.get(key) {
+                    root.notes.push((key, value));
+                }
+            }
         }
         Node { types: Types::OBJECT, tuple: Vec::new(), items: None, ..root }
     }
 
-    pub fn read_target(&mut self, target: &'a Json) -> Node<'a> {
-        self.count_copy(target);
-        self.ancestors.push(target);
-        let node = self.read_node(target);
+    pub fn read_target(&mut self, target: Target<'a>) -> Node<'a> {
+        self.count_copy(target.schema);
+        self.ancestors.push(target.location);
+        let node = self.read_node(target.schema);
         self.ancestors.pop();
         node
     }
@@ -67,7 +77,7 @@ impl<'a> Reader<'a> {
             self.depth < MAX_INLINE_DEPTH
                 && self.copied < MAX_INLINE_SIZE
                 && !self.has_grown(MAX_INLINE_GROWTH)
-                && !self.ancestors.iter().any(|outer| ptr::eq(*outer, reference.target))
+                && !self.ancestors.contains(&reference.target.location)
         };
         let Some(reference) = node.reference.take_if(may_inline) else { return node };
         self.depth += 1;
@@ -82,12 +92,16 @@ impl<'a> Reader<'a> {
     pub fn collect_references(&self, node: &Node<'a>, found: &mut Vec<Reference<'a>>) {
         found.extend(node.reference);
         for &(key, value) in &node.notes {
-            found.extend(Some(value).filter(|_| key == "$ref").and_then(|text| self.document.resolve_reference(text)));
+            if key == "$ref" {
+                found.extend(self.document.resolve_reference(value));
+            }
             visit_values(value, &mut |inner| {
                 found.extend(inner.get("$ref").and_then(|text| self.document.resolve_reference(text)))
             });
         }
-        node.list_children().for_each(|child| self.collect_references(child, found));
+        for child in node.list_children() {
+            self.collect_references(child, found);
+        }
     }
 
     pub fn count_copy(&mut self, value: &Json) {
@@ -104,7 +118,7 @@ impl<'a> Reader<'a> {
     fn has_grown(&self, times: usize) -> bool {
         const MIN_LIMITED_SIZE: usize = 4096;
         self.copied > MIN_LIMITED_SIZE
-            && self.copied > times * self.size.get_or_init(|| estimate_size(self.document.root))
+            && self.copied > times * self.size.get_or_init(|| estimate_size(self.document.root.schema))
     }
 
     fn read_node(&mut self, schema: &'a Json) -> Node<'a> {
@@ -116,7 +130,9 @@ impl<'a> Reader<'a> {
             other => return Node { notes: vec![("schema", other)], ..Node::default() },
         };
         self.depth += 1;
-        let (mut node, mut parts, mut required) = (Node::default(), Vec::new(), &[][..]);
+        let mut node = Node::default();
+        let mut parts = Vec::new();
+        let mut required: &[Json] = &[];
         for (key, value) in keys {
             match (key.as_str(), value) {
                 ("required", Json::Array(names)) => required = names,
@@ -147,35 +163,32 @@ impl<'a> Reader<'a> {
     fn read_keyword(
         &mut self,
         keyword @ (key, value): Keyword<'a>,
-        beside: &'a Map<String, Json>,
+        siblings: &'a Map<String, Json>,
         node: &mut Node<'a>,
         parts: &mut Vec<Node<'a>>,
     ) {
-        let is_on = |key: &str| beside.get(key) == Some(&Json::Bool(true));
+        let is_on = |key: &str| siblings.get(key) == Some(&Json::Bool(true));
         match keyword {
             ("type", _) if let Some(types) = read_types(value) => node.types = types,
             ("description", Json::String(text)) => {
-                node.descriptions.extend(Some(&**text).filter(|text| !text.trim().is_empty()));
+                if !text.trim().is_empty() {
+                    node.descriptions.push(text);
+                }
             }
             ("const", _) => node.choices = Some(slice::from_ref(value)),
             ("enum", Json::Array(choices)) if !choices.is_empty() => node.choices = node.choices.or(Some(choices)),
             ("properties", Json::Object(properties)) => {
-                node.properties.extend(properties.iter().map(|(name, schema)| {
-                    (
-                        &**name,
-                        Property {
-                            node: self.read_node(schema),
-                            required: schema["required"] == true,
-                            is_conditional: false,
-                        },
-                    )
-                }));
+                for (name, schema) in properties {
+                    let required = schema["required"] == true;
+                    node.properties
+                        .insert(name, Property { node: self.read_node(schema), required, is_conditional: false });
+                }
             }
             ("patternProperties", Json::Object(_)) => {
                 node.additional_properties = AdditionalProperties::Allowed(Box::default());
                 node.notes.push(keyword);
             }
-            ("additionalProperties", _) if beside.get("patternProperties").is_some_and(Json::is_object) => {
+            ("additionalProperties", _) if siblings.get("patternProperties").is_some_and(Json::is_object) => {
                 node.notes.push(keyword);
             }
             ("additionalProperties", Json::Bool(false)) => node.additional_properties = AdditionalProperties::Forbidden,
@@ -184,7 +197,7 @@ impl<'a> Reader<'a> {
             }
             ("unevaluatedProperties", Json::Bool(true) | Json::Object(_)) => parts.push(make_opaque_node(keyword)),
             ("prefixItems" | "items", Json::Array(schemas)) => node.tuple = self.read_all(schemas),
-            ("additionalItems", _) if !beside.get("items").is_some_and(Json::is_array) => {}
+            ("additionalItems", _) if !siblings.get("items").is_some_and(Json::is_array) => {}
             ("items" | "additionalItems", _) => node.items = Some(self.read_node(value).into()),
             ("allOf", Json::Array(schemas)) => parts.extend(self.read_all(schemas)),
             ("anyOf" | "oneOf", Json::Array(schemas)) if schemas.len() == 1 => parts.push(self.read_node(&schemas[0])),
@@ -218,10 +231,16 @@ impl<'a> Reader<'a> {
     /// Converts a condition to a note. Keys that only the condition names accept any value.
     fn read_condition(&mut self, keyword @ (key, value): Keyword<'a>) -> Node<'a> {
         self.count_copy(value);
-        let (mut names, mut others) = (Vec::new(), AdditionalProperties::Unspecified);
-        let by_key = value.as_object().filter(|_| key.starts_with("dep"));
-        names.extend(by_key.into_iter().flat_map(Map::keys).map(String::as_str));
-        for outcome in by_key.map_or_else(|| vec![value], |by_key| by_key.values().collect()) {
+        let mut names = Vec::new();
+        let mut others = AdditionalProperties::Unspecified;
+        let outcomes = match value {
+            Json::Object(by_key) if key.starts_with("dep") => {
+                names.extend(by_key.keys().map(String::as_str));
+                by_key.values().collect()
+            }
+            _ => vec![value],
+        };
+        for outcome in outcomes {
             names.extend(outcome.as_array().into_iter().flatten().filter_map(Json::as_str));
             let outcome = self.read_node(outcome);
             let outcome = self.flatten_union(outcome);
@@ -253,16 +272,20 @@ fn make_nullable(mut node: Node) -> Node {
     if node.reference.is_none() && node.any_of.is_empty() && node.choices.is_none() {
         return Node { types: node.types | Types::NULL, ..node };
     }
-    let (descriptions, union) = (std::mem::take(&mut node.descriptions), node.union);
+    let descriptions = std::mem::take(&mut node.descriptions);
+    let union = node.union;
     Node { descriptions, union, ..Node::from_alternatives(vec![node, Node::from_types(Types::NULL)]) }
 }
 
 fn read_types(value: &Json) -> Option<Types> {
-    let named = |name: &Json| if name.is_null() { Some(Types::NULL) } else { Types::from_name(name.as_str()?) };
-    match value {
-        Json::Array(names) if !names.is_empty() => names.iter().try_fold(Types::NONE, |all, it| Some(all | named(it)?)),
-        _ => Types::from_name(value.as_str()?),
+    let Some(names) = value.as_array().filter(|names| !names.is_empty()) else {
+        return Types::from_name(value.as_str()?);
+    };
+    let mut types = Types::NONE;
+    for name in names {
+        types = types | if name.is_null() { Types::NULL } else { Types::from_name(name.as_str()?)? };
     }
+    Some(types)
 }
 
 /// Estimates the length of `value` as JSON text.

@@ -71,11 +71,17 @@ impl<'a> Schema<'a> {
         shapes.retain(|shape| matches_shape(shape, value));
         match value {
             Json::Object(map) => self.restore_object(&shapes, map, &format!("{path}."), depth),
-            Json::Array(items) => items.iter_mut().enumerate().try_for_each(|(index, item)| {
-                let nodes = shapes.iter().map(|shape| shape.tuple.get(index).or(shape.items.as_deref()));
-                let shapes = self.resolve_shapes(nodes.collect::<Option<Vec<_>>>().unwrap_or_default());
-                self.restore_value(shapes, item, &format!("{path}[{index}]"), depth + 1)
-            }),
+            Json::Array(items) => {
+                for (index, item) in items.iter_mut().enumerate() {
+                    self.restore_value(
+                        self.resolve_item_shapes(&shapes, index),
+                        item,
+                        &format!("{path}[{index}]"),
+                        depth + 1,
+                    )?;
+                }
+                Ok(())
+            }
             _ => Ok(()),
         }
     }
@@ -94,8 +100,23 @@ impl<'a> Schema<'a> {
                 map.insert(key, value);
             }
         }
-        let missing_keys: Option<Vec<_>> = shapes.iter().map(|shape| format_missing_keys(shape, map, path)).collect();
-        missing_keys.map_or(Ok(()), |missing_keys| Err(Mismatch::Missing(missing_keys.join(", or else "))))
+        let mut missing_keys = Vec::new();
+        for shape in shapes {
+            match format_missing_keys(shape, map, path) {
+                Some(keys) => missing_keys.push(keys),
+                None => return Ok(()),
+            }
+        }
+        Err(Mismatch::Missing(missing_keys.join(", or else ")))
+    }
+
+    /// Returns the shapes of the item at `index` in an array that has one of `shapes`. An empty list allows any value.
+    pub(super) fn resolve_item_shapes<'s>(&'s self, shapes: &[&'s Node<'a>], index: usize) -> Vec<&'s Node<'a>> {
+        let nodes: Option<Vec<_>> = shapes.iter().map(|shape| shape.get_item(index)).collect();
+        match nodes {
+            Some(nodes) => self.resolve_shapes(nodes),
+            None => Vec::new(),
+        }
     }
 
     /// Returns the shapes of `key` in an object that has one of `shapes`. An empty list allows any value.
@@ -130,25 +151,38 @@ pub(super) fn matches_shape(shape: &Node, value: &Json) -> bool {
 /// Formats the keys that `shape` requires and `map` lacks.
 fn format_missing_keys(shape: &Node, map: &Map<String, Json>, path: &str) -> Option<String> {
     let format_absent = |keys: &[&str]| {
-        let format_absent = keys.iter().filter(|key| !map.contains_key(**key)).map(|key| format!("`{path}{key}`"));
-        Some(Vec::from_iter(format_absent).join(" and ")).filter(|words| !words.is_empty())
+        let absent: Vec<String> =
+            keys.iter().filter(|key| !map.contains_key(**key)).map(|key| format!("`{path}{key}`")).collect();
+        if absent.is_empty() { None } else { Some(absent.join(" and ")) }
     };
-    let of_sets = |sets: &Vec<Vec<&str>>| sets.iter().map(|set| format_absent(set)).collect::<Option<Vec<_>>>();
-    let required = Vec::from_iter(shape.properties.iter().filter(|(_, it)| it.required).map(|(key, _)| *key));
-    format_absent(&required).or_else(|| Some(shape.key_sets.iter().find_map(of_sets)?.join(", or else ")))
+    if let Some(absent) = format_absent(&shape.list_required_keys()) {
+        return Some(absent);
+    }
+    for key_sets in &shape.key_sets {
+        // It is `None` if `map` has every key of one set.
+        let alternatives: Option<Vec<String>> = key_sets.iter().map(|keys| format_absent(keys)).collect();
+        if let Some(alternatives) = alternatives {
+            return Some(alternatives.join(", or else "));
+        }
+    }
+    None
 }
 
 fn make_type_mismatch(shapes: &[&Node], value: &Json, path: &str) -> Mismatch {
-    let kinds = |shape: &&Node| match shape.choices {
-        Some(choices) => choices.iter().map(|choice| format!("`{}`", format_value(choice))).collect(),
-        None => Vec::from_iter(shape.types.list_names().map(|name| format!("a JSON {name}"))),
-    };
-    let kinds = indexmap::IndexSet::<_>::from_iter(shapes.iter().flat_map(kinds));
+    let mut kinds = indexmap::IndexSet::new();
+    for shape in shapes {
+        match shape.choices {
+            Some(choices) => kinds.extend(choices.iter().map(|choice| format!("`{}`", format_value(choice)))),
+            None => kinds.extend(shape.types.list_names().map(|name| format!("a JSON {name}"))),
+        }
+    }
     let kinds = if kinds.is_empty() { "left out".to_owned() } else { Vec::from_iter(kinds).join(" or ") };
-    let is_json = |text: &&str| text.starts_with(['{', '[']);
-    let syntax_error = value.as_str().filter(is_json).and_then(|text| serde_json::from_str::<Json>(text).err());
-    Mismatch::Invalid(format!(
-        "`{path}` must be {kinds}{}",
-        syntax_error.map(|it| format!(" ({it})")).unwrap_or_default()
-    ))
+    let mut reason = format!("`{path}` must be {kinds}");
+    if let Some(text) = value.as_str()
+        && text.starts_with(['{', '['])
+        && let Err(error) = serde_json::from_str::<Json>(text)
+    {
+        reason += &format!(" ({error})");
+    }
+    Mismatch::Invalid(reason)
 }

@@ -10,8 +10,9 @@ const MAX_DEPTH: usize = 10;
 const MAX_PROPERTIES: usize = 5000;
 const MAX_CHOICES: usize = 1000;
 const MAX_CHARACTERS: usize = 120_000;
-/// An enum with more members than the first number is limited to the second number of characters.
-const LONG_ENUM: (usize, usize) = (250, 15_000);
+/// An enum with this many choices is limited to [`MAX_LONG_ENUM_CHARACTERS`].
+const LONG_ENUM_CHOICES: usize = 250;
+const MAX_LONG_ENUM_CHARACTERS: usize = 15_000;
 
 #[derive(Default)]
 struct StrictLimits<'s, 'a> {
@@ -50,10 +51,13 @@ impl<'s, 'a> StrictLimits<'s, 'a> {
         }
         for (name, property) in &node.properties {
             self.properties.push((name, &property.node));
-            self.optional.extend((!property.required).then_some(name));
+            if !property.required {
+                self.optional.insert(name);
+            }
             self.characters += name.len();
         }
-        let (is_object, is_array) = (node.types.intersects(Types::OBJECT), node.types.intersects(Types::ARRAY));
+        let is_object = node.types.intersects(Types::OBJECT);
+        let is_array = node.types.intersects(Types::ARRAY);
         ![Types::ANY, Types::NONE].contains(&node.types)
             && (depth < MAX_DEPTH || !is_object && !is_array)
             && (!is_object || !node.is_open() && node.properties.keys().all(|name| is_literal(name)))
@@ -73,8 +77,10 @@ impl<'s, 'a> StrictLimits<'s, 'a> {
         let characters = choices.iter().map(length).sum::<usize>() + "null".len();
         self.choices += choices.len() + 1;
         self.characters += characters;
-        (choices.len() < LONG_ENUM.0 || characters <= LONG_ENUM.1)
-            && choices.iter().all(|it| !it.is_object() && !it.is_array() && it.as_str().is_none_or(is_literal))
+        (choices.len() < LONG_ENUM_CHOICES || characters <= MAX_LONG_ENUM_CHARACTERS)
+            && choices
+                .iter()
+                .all(|choice| !choice.is_object() && !choice.is_array() && choice.as_str().is_none_or(is_literal))
     }
 }
 

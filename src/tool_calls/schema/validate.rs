@@ -12,42 +12,48 @@ impl<'a> Schema<'a> {
     pub(crate) fn validate_output(&self, mut value: Json) -> Result<Json, String> {
         let object = value.as_object_mut().ok_or("it is not a JSON object")?;
         self.restore_object(&[&self.root], object, "", 0).map_err(Mismatch::into_reason)?;
-        self.check_constraints(vec![&self.root], &value, "").map(|()| value)
+        self.check_constraints(vec![&self.root], &value, "")?;
+        Ok(value)
     }
 
     /// Checks that `value` satisfies the constraints of one of `shapes`, and likewise for its descendants.
     fn check_constraints(&self, mut shapes: Vec<&Node<'a>>, value: &Json, path: &str) -> Result<(), String> {
         shapes.retain(|shape| matches_shape(shape, value));
-        let Some(first) = shapes.first() else { return Ok(()) };
-        let first_violation = find_violation(first, value).unwrap_or_default();
+        let first_violation = shapes.first().and_then(|shape| find_violation(shape, value));
         shapes.retain(|shape| find_violation(shape, value).is_none());
-        match value {
-            _ if shapes.is_empty() && path.is_empty() => Err(format!("it {first_violation}")),
-            _ if shapes.is_empty() => Err(format!("`{}` {first_violation}", path.trim_start_matches('.'))),
-            Json::Object(object) => object.iter().try_for_each(|(key, item)| {
-                self.check_constraints(self.resolve_property_shapes(&shapes, key), item, &format!("{path}.{key}"))
-            }),
-            Json::Array(items) => items.iter().enumerate().try_for_each(|(index, item)| {
-                let nodes: Option<Vec<_>> =
-                    shapes.iter().map(|it| it.tuple.get(index).or(it.items.as_deref())).collect();
-                self.check_constraints(
-                    self.resolve_shapes(nodes.unwrap_or_default()),
-                    item,
-                    &format!("{path}[{index}]"),
-                )
-            }),
-            _ => Ok(()),
+        if shapes.is_empty() {
+            return match first_violation {
+                None => Ok(()),
+                Some(violation) if path.is_empty() => Err(format!("it {violation}")),
+                Some(violation) => Err(format!("`{}` {violation}", path.trim_start_matches('.'))),
+            };
         }
+        match value {
+            Json::Object(object) => {
+                for (key, item) in object {
+                    self.check_constraints(self.resolve_property_shapes(&shapes, key), item, &format!("{path}.{key}"))?;
+                }
+            }
+            Json::Array(items) => {
+                for (index, item) in items.iter().enumerate() {
+                    self.check_constraints(
+                        self.resolve_item_shapes(&shapes, index),
+                        item,
+                        &format!("{path}[{index}]"),
+                    )?;
+                }
+            }
+            _ => {}
+        }
+        Ok(())
     }
 }
 
 fn find_violation(shape: &Node, value: &Json) -> Option<String> {
-    let mut keys = value
-        .as_object()
-        .filter(|_| shape.additional_properties == AdditionalProperties::Forbidden)
-        .into_iter()
-        .flatten();
-    if let Some((key, _)) = keys.find(|(key, _)| !shape.properties.contains_key(key.as_str())) {
+    if shape.additional_properties == AdditionalProperties::Forbidden
+        && let Some(object) = value.as_object()
+        && let Some(key) = object.keys().find(|key| !shape.properties.contains_key(key.as_str()))
+    {
         return Some(format!("must not have the key `{key}`"));
     }
     let violated =

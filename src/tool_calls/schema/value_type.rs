@@ -5,14 +5,13 @@ use serde_json::Value as Json;
 
 use super::node::{AdditionalProperties, Node, Types};
 use super::read::Reader;
-use super::reference::Reference;
+use super::reference::{LocationId, Reference};
 use crate::Result;
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum ValueType {
     Any,
-    /// `string`, `integer`, `number`, `boolean` or `null`.
-    Primitive(&'static str),
+    Primitive(Primitive),
     /// A string, a number or a boolean.
     Literal(Json),
     List(Box<ValueType>),
@@ -23,6 +22,15 @@ pub(crate) enum ValueType {
     Union(Vec<ValueType>),
     /// An index into [`SchemaType::definitions`].
     Reference(usize),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Primitive {
+    String,
+    Integer,
+    Number,
+    Boolean,
+    Null,
 }
 
 #[derive(Debug, Clone)]
@@ -43,7 +51,7 @@ pub(crate) struct SchemaType {
 /// A description does not make a different type.
 impl PartialEq for Field {
     fn eq(&self, other: &Self) -> bool {
-        (&self.name, &self.value_type, self.is_required) == (&other.name, &other.value_type, other.is_required)
+        self.name == other.name && self.value_type == other.value_type && self.is_required == other.is_required
     }
 }
 
@@ -66,7 +74,7 @@ impl ValueType {
 
     pub fn from_choices(choices: &[Json]) -> Self {
         Self::from_alternatives(choices.iter().map(|choice| match choice {
-            Json::Null => Self::Primitive("null"),
+            Json::Null => Self::Primitive(Primitive::Null),
             Json::Array(_) => Self::List(Self::Any.into()),
             Json::Object(_) => Self::Map(Self::Any.into()),
             scalar => Self::Literal(scalar.clone()),
@@ -86,11 +94,13 @@ impl ValueType {
 impl SchemaType {
     /// With `is_arguments`, the root is read as `parse` reads a tool's schema: as one object.
     pub fn from_json(schema: &Json, is_arguments: bool) -> Result<Self> {
-        let (mut reader, mut references) = (Reader::new(schema, true), IndexMap::new());
-        let root = if is_arguments { reader.read_root() } else { reader.read_target(schema) };
-        let root = match is_arguments && root.is_bare() && schema["properties"].is_object() {
-            true => ValueType::Record(Vec::new()),
-            false => convert_node(&root, &mut references),
+        let mut reader = Reader::new(schema, true);
+        let mut references = IndexMap::new();
+        let root = if is_arguments { reader.read_root() } else { reader.read_document() };
+        let root = if is_arguments && root.is_bare() && schema["properties"].is_object() {
+            ValueType::Record(Vec::new())
+        } else {
+            convert_node(&root, &mut references)
         };
         let mut definitions = Vec::new();
         while let Some((_, &reference)) = references.get_index(definitions.len()) {
@@ -104,9 +114,10 @@ impl SchemaType {
     }
 }
 
-fn convert_node<'a>(node: &Node<'a>, references: &mut IndexMap<*const Json, Reference<'a>>) -> ValueType {
+fn convert_node<'a>(node: &Node<'a>, references: &mut IndexMap<LocationId, Reference<'a>>) -> ValueType {
     if let Some(reference) = node.reference {
-        return ValueType::Reference(references.insert_full(reference.get_address(), reference).0);
+        let (index, _) = references.insert_full(reference.target.location, reference);
+        return ValueType::Reference(index);
     }
     let mut convert = |node: &Node<'a>| convert_node(node, references);
     let types = match node.choices {
@@ -117,23 +128,48 @@ fn convert_node<'a>(node: &Node<'a>, references: &mut IndexMap<*const Json, Refe
         None if node.items.is_some() => Types::ARRAY,
         None => return ValueType::Any,
     };
-    ValueType::from_alternatives(types.list_names().map(|name| match (name, &node.additional_properties) {
-        ("array", _) => {
-            let rest = node.items.as_deref().map_or(ValueType::Any, &mut convert);
-            ValueType::List(ValueType::from_alternatives(node.tuple.iter().map(&mut convert).chain([rest])).into())
-        }
-        ("object", AdditionalProperties::Allowed(values)) if node.properties.is_empty() => {
-            ValueType::Map(convert(values).into())
-        }
-        ("object", AdditionalProperties::Unspecified) if node.properties.is_empty() => {
-            ValueType::Map(ValueType::Any.into())
-        }
-        ("object", _) => ValueType::Record(Vec::from_iter(node.properties.iter().map(|(name, property)| Field {
-            name: (*name).to_owned(),
+    let mut alternatives = Vec::new();
+    if types.intersects(Types::STRING) {
+        alternatives.push(ValueType::Primitive(Primitive::String));
+    }
+    if types.intersects(Types::FRACTION) {
+        alternatives.push(ValueType::Primitive(Primitive::Number));
+    } else if types.intersects(Types::INTEGER) {
+        alternatives.push(ValueType::Primitive(Primitive::Integer));
+    }
+    if types.intersects(Types::BOOLEAN) {
+        alternatives.push(ValueType::Primitive(Primitive::Boolean));
+    }
+    if types.intersects(Types::OBJECT) {
+        alternatives.push(convert_object(node, &mut convert));
+    }
+    if types.intersects(Types::ARRAY) {
+        let rest = node.items.as_deref().map_or(ValueType::Any, &mut convert);
+        let item = ValueType::from_alternatives(node.tuple.iter().map(&mut convert).chain([rest]));
+        alternatives.push(ValueType::List(item.into()));
+    }
+    if types.intersects(Types::NULL) {
+        alternatives.push(ValueType::Primitive(Primitive::Null));
+    }
+    ValueType::from_alternatives(alternatives)
+}
+
+fn convert_object<'a>(node: &Node<'a>, mut convert: impl FnMut(&Node<'a>) -> ValueType) -> ValueType {
+    if node.properties.is_empty() {
+        return match &node.additional_properties {
+            AdditionalProperties::Allowed(values) => ValueType::Map(convert(values).into()),
+            AdditionalProperties::Unspecified => ValueType::Map(ValueType::Any.into()),
+            AdditionalProperties::Forbidden => ValueType::Record(Vec::new()),
+        };
+    }
+    let mut fields = Vec::new();
+    for (&name, property) in &node.properties {
+        fields.push(Field {
+            name: name.to_owned(),
             value_type: convert(&property.node),
             is_required: property.required,
             description: property.node.descriptions.join("\n"),
-        }))),
-        _ => ValueType::Primitive(name),
-    }))
+        });
+    }
+    ValueType::Record(fields)
 }

@@ -6,6 +6,7 @@ use serde_json::{Map, Value as Json, json};
 use super::Schema;
 use super::keyword::{accepts_enum, accepts_keyword, is_annotation};
 use super::node::{AdditionalProperties, Node, Types};
+use super::reference::LocationId;
 use crate::model::Dialect;
 
 /// A schema that a provider accepts.
@@ -20,7 +21,7 @@ struct Writer<'s, 'a> {
     schema: &'s Schema<'a>,
     dialect: Dialect,
     /// The definitions whose cycle needs an optional property.
-    required_cycles: HashSet<*const Json>,
+    required_cycles: HashSet<LocationId>,
 }
 
 /// A partly written node.
@@ -48,13 +49,18 @@ impl<'a> Schema<'a> {
             if dialect == Dialect::Gemini {
                 writer.required_cycles = self.find_cyclic_definitions(get_required_children);
             }
-            let definitions = self.definitions.values().map(|it| (&it.name, writer.write_node(&it.node, false)));
+            let definitions = self
+                .definitions
+                .values()
+                .map(|definition| (&definition.name, writer.write_node(&definition.node, false)));
             root.insert_keyword("$defs", Json::from_iter(definitions));
         }
         if dialect == Dialect::Flat {
             root.keys.retain(|key, value| {
                 let is_accepted = ["type", "properties", "required"].contains(&&**key);
-                root.notes.extend((!is_accepted).then(|| format_note(key, value)));
+                if !is_accepted {
+                    root.notes.push(format_note(key, value));
+                }
                 is_accepted
             });
         }
@@ -72,7 +78,9 @@ impl<'a> Schema<'a> {
         });
         root["properties"] = renamed.collect();
         for name in root.get_mut("required").and_then(Json::as_array_mut).into_iter().flatten() {
-            name.as_str().and_then(alias).into_iter().for_each(|alias| *name = alias.into());
+            if let Some(alias) = name.as_str().and_then(alias) {
+                *name = alias.into();
+            }
         }
     }
 }
@@ -81,9 +89,12 @@ impl<'a> Writer<'_, 'a> {
     /// Writes `node`. With `or_null` it also accepts null, which represents an omitted key.
     fn write_node(&self, node: &Node<'a>, or_null: bool) -> Json {
         let mut written = self.write_keywords(node, or_null);
-        let exclusive = node.union.filter(|(key, _)| *key == "oneOf").map(|_| "Must match exactly one alternative.");
         let notes = format_notes("Its JSON Schema also has", &written.notes);
-        let lines = Vec::from_iter(node.descriptions.iter().copied().chain(exclusive).chain(notes.as_deref()));
+        let mut lines = node.descriptions.clone();
+        if matches!(node.union, Some(("oneOf", _))) {
+            lines.push("Must match exactly one alternative.");
+        }
+        lines.extend(notes.as_deref());
         if !lines.is_empty() {
             written.insert_keyword("description", lines.join("\n"));
         }
@@ -94,7 +105,7 @@ impl<'a> Writer<'_, 'a> {
         let mut out = OutputNode::default();
         let null = or_null.then(|| json!({"type": "null"}));
         if let Some(reference) = node.reference {
-            let path = format!("#/$defs/{}", self.schema.definitions[&reference.get_address()].name);
+            let path = format!("#/$defs/{}", self.schema.definitions[&reference.target.location].name);
             match self.dialect {
                 Dialect::Flat => out.add_note("$ref", &path.into()),
                 // Strict mode allows no sibling of `$ref`.
@@ -112,16 +123,18 @@ impl<'a> Writer<'_, 'a> {
             self.write_shape(node, or_null, &mut out);
         }
         let is_shape = node.reference.is_none() && node.any_of.is_empty();
-        for &fact @ (key, value) in &node.keywords {
+        for &keyword @ (key, value) in &node.keywords {
             let is_applicable = is_shape || is_annotation(key) && (node.reference.is_none() || key == "default");
             let closes_cycle = key == "minItems" && self.reaches_required_cycle(node);
-            if is_applicable && !closes_cycle && accepts_keyword(self.dialect, fact) && !out.keys.contains_key(key) {
+            if is_applicable && !closes_cycle && accepts_keyword(self.dialect, keyword) && !out.keys.contains_key(key) {
                 out.insert_keyword(key, value.clone());
             } else if key != "title" && out.keys.get(key) != Some(value) {
                 out.add_note(key, value);
             }
         }
-        node.notes.iter().for_each(|(key, value)| out.add_note(key, value));
+        for (key, value) in &node.notes {
+            out.add_note(key, value);
+        }
         out
     }
 
@@ -152,18 +165,17 @@ impl<'a> Writer<'_, 'a> {
 
     fn write_object(&self, node: &Node<'a>, out: &mut OutputNode) {
         let is_strict = self.dialect == Dialect::Strict;
-        let (mut required, mut relaxed) = (Vec::new(), Vec::new());
-        for (&name, _) in node.properties.iter().filter(|(_, property)| property.required || is_strict) {
-            if self.reaches_required_cycle(&node.properties[name].node) {
-                relaxed.push(name)
-            } else {
-                required.push(name)
-            }
+        let mut required = Vec::new();
+        let mut relaxed = Vec::new();
+        for (&name, property) in node.properties.iter().filter(|(_, property)| property.required || is_strict) {
+            if self.reaches_required_cycle(&property.node) { relaxed.push(name) } else { required.push(name) }
         }
         if is_strict || !node.properties.is_empty() {
-            let written =
-                node.properties.iter().map(|(name, it)| (*name, self.write_node(&it.node, is_strict && !it.required)));
-            out.insert_keyword("properties", Json::from_iter(written));
+            let mut properties = Map::new();
+            for (&name, property) in &node.properties {
+                properties.insert(name.to_owned(), self.write_node(&property.node, is_strict && !property.required));
+            }
+            out.insert_keyword("properties", properties);
         }
         if is_strict || !required.is_empty() {
             out.insert_keyword("required", required);
@@ -220,8 +232,13 @@ fn get_required_children<'n, 'a>(node: &'n Node<'a>) -> Vec<&'n Node<'a>> {
         return Vec::new();
     }
     let required = node.properties.values().filter(|property| property.required).map(|property| &property.node);
-    let has_items = node.get_keyword("minItems").is_some_and(|least| least != 0);
-    required.chain(node.tuple.iter().chain(node.items.as_deref()).filter(|_| has_items)).chain(&node.any_of).collect()
+    let mut children: Vec<_> = required.collect();
+    if node.get_keyword("minItems").is_some_and(|min_count| min_count != 0) {
+        children.extend(&node.tuple);
+        children.extend(node.items.as_deref());
+    }
+    children.extend(&node.any_of);
+    children
 }
 
 fn format_note(key: &str, value: &Json) -> String {
@@ -234,6 +251,8 @@ fn format_notes(lead: &str, notes: &[String]) -> Option<String> {
 
 /// Adds a line to a schema's description.
 pub(crate) fn append_description(schema: &mut Json, line: &str) {
-    let before = schema["description"].as_str().map(|text| format!("{text}\n")).unwrap_or_default();
-    schema["description"] = (before + line).into();
+    schema["description"] = match schema["description"].as_str() {
+        Some(text) => format!("{text}\n{line}").into(),
+        None => line.into(),
+    };
 }

@@ -27,13 +27,18 @@ pub(super) fn parse_source(language: &Language, source: &str) -> Option<Tree> {
     let remaining_chunks = Cell::new(20_000 + 30 * source.len() / CHUNK_BYTES);
     let mut read_chunk = |offset: usize, _| {
         remaining_chunks.set(remaining_chunks.get().saturating_sub(1));
+        if remaining_chunks.get() == 0 {
+            return &[][..];
+        }
         let end = source.ceil_char_boundary(offset + CHUNK_BYTES);
-        source.as_bytes().get(offset..end).filter(|_| remaining_chunks.get() > 0).unwrap_or_default()
+        source.as_bytes().get(offset..end).unwrap_or_default()
     };
-    let (mut elapsed, mut last_report) = (Duration::ZERO, Instant::now());
+    let mut elapsed = Duration::ZERO;
+    let mut last_report = Instant::now();
     let mut check_limits = |_: &ParseState| {
         let now = Instant::now();
-        elapsed += (now - std::mem::replace(&mut last_report, now)).min(MAX_REPORT_INTERVAL);
+        elapsed += (now - last_report).min(MAX_REPORT_INTERVAL);
+        last_report = now;
         if elapsed > TIMEOUT || remaining_chunks.get() == 0 {
             ControlFlow::Break(())
         } else {
@@ -45,7 +50,7 @@ pub(super) fn parse_source(language: &Language, source: &str) -> Option<Tree> {
         None,
         Some(ParseOptions::new().progress_callback(&mut check_limits)),
     );
-    tree.filter(|_| remaining_chunks.get() > 0)
+    if remaining_chunks.get() == 0 { None } else { tree }
 }
 
 /// Whether `source` has more than `MAX_OPEN_ANGLES` consecutive open brackets, as in `a<b<c<`.
@@ -53,8 +58,11 @@ fn exceeds_angle_limit(source: &str) -> bool {
     let is_type_list =
         |text: &str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_., \t\n".contains(&byte));
     let mut open_count = 0;
-    source.split('<').filter(|between| !between.is_empty()).any(|between| {
+    for between in source.split('<').filter(|between| !between.is_empty()) {
         open_count = if is_type_list(between) { open_count + 1 } else { 0 };
-        open_count > MAX_OPEN_ANGLES
-    })
+        if open_count > MAX_OPEN_ANGLES {
+            return true;
+        }
+    }
+    false
 }

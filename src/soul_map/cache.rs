@@ -40,9 +40,15 @@ impl OutlineCache {
     }
 
     pub fn load_outlines(&self) -> Option<OutlineTable> {
-        let bytes = self.path.is_file().then(|| fs::read(&self.path).ok())??;
+        if !self.path.is_file() {
+            return None;
+        }
+        let bytes = fs::read(&self.path).ok()?;
         let (checksum, body) = bytes.split_first_chunk()?;
-        (*checksum == self.compute_checksum(body)).then(|| postcard::from_bytes(body).ok())?
+        if *checksum != self.compute_checksum(body) {
+            return None;
+        }
+        postcard::from_bytes(body).ok()
     }
 
     /// Replaces the file atomically, so that a concurrent run reads a complete version.
@@ -51,7 +57,8 @@ impl OutlineCache {
         let directory = self.path.parent()?;
         fs::create_dir_all(directory).ok()?;
         let mut file = tempfile::NamedTempFile::new_in(directory).ok()?;
-        file.write_all(&self.compute_checksum(&body)).and_then(|()| file.write_all(&body)).ok()?;
+        file.write_all(&self.compute_checksum(&body)).ok()?;
+        file.write_all(&body).ok()?;
         file.persist(&self.path).ok().map(drop)
     }
 

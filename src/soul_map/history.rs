@@ -31,8 +31,10 @@ pub(super) fn parse_commits<'a>(log: &'a str, find_file: impl Fn(&str) -> Option
 pub(super) fn count_co_changes(commits: &[Commit]) -> CoChangeCounts {
     let mut counts = BTreeMap::new();
     for Commit { files, .. } in commits {
-        for pair in files.iter().flat_map(|&a| files.iter().map(move |&b| (a, b))).filter(|(a, b)| a != b) {
-            *counts.entry(pair).or_default() += 1;
+        for &file in files {
+            for &other in files.iter().filter(|&&other| other != file) {
+                *counts.entry((file, other)).or_default() += 1;
+            }
         }
     }
     counts.retain(|_, count| *count > 1);
@@ -49,7 +51,9 @@ pub(super) fn sum_commit_weights(
     let mut sums = vec![0.0; file_count];
     for (age, commit) in commits.iter().enumerate() {
         let weight = get_weight(age, commit) / (commit.files.len() as f64).sqrt();
-        commit.files.iter().for_each(|&file| sums[file] += weight);
+        for &file in &commit.files {
+            sums[file] += weight;
+        }
     }
     sums
 }

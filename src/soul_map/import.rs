@@ -25,7 +25,9 @@ impl<'a> Import<'a> {
             text.split(|c: char| !c.is_alphanumeric() && !"_$".contains(c)).filter(|word| !word.is_empty())
         };
         let mut quoted = text.splitn(3, ['"', '\'', '`', '<', '>']);
-        let (before, module, after) = (quoted.next().unwrap_or_default(), quoted.next(), quoted.next());
+        let before = quoted.next().unwrap_or_default();
+        let module = quoted.next();
+        let after = quoted.next();
         let names = split_words(before)
             .chain(split_words(after.unwrap_or_default()))
             .filter(|word| !contains_word(KEYWORDS, word));
@@ -36,7 +38,9 @@ impl<'a> Import<'a> {
                 module.split(['/', ':', '@']).filter(|part| part.contains(char::is_alphanumeric)).collect();
             // Go binds the last path segment that is not a major version.
             let is_version = |part: &str| part.strip_prefix('v').is_some_and(|number| number.parse::<u8>().is_ok());
-            names.extend(path.iter().rfind(|part| !is_version(part)).filter(|_| before.is_empty()));
+            if before.is_empty() {
+                names.extend(path.iter().rfind(|part| !is_version(part)));
+            }
             return Self {
                 path,
                 names,
@@ -65,11 +69,8 @@ impl<'a> Import<'a> {
         let segments =
             self.path.iter().chain(&self.names).take(MAX_SEGMENTS).map(|word| SegmentHash::new(word)).collect();
         let module = self.path.last().map(|module| SegmentHash::new(module));
-        let (lookup_scope, package) = if self.is_relative {
-            (LookupScope::Project, String::new())
-        } else {
-            (LookupScope::Named, self.format_package())
-        };
+        let lookup_scope = if self.is_relative { LookupScope::Project } else { LookupScope::Named };
+        let package = if self.is_relative { String::new() } else { self.format_package() };
         ImportPath { segments, module, lookup_scope, package }
     }
 

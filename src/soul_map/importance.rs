@@ -26,12 +26,14 @@ impl<'a> Usage<'a> {
     pub fn new(files: &'a [MappedFile], links: &[FileLinks]) -> Self {
         let mut reference_weights: Vec<_> = files.iter().map(|file| vec![0.0; file.outline.symbols.len()]).collect();
         let mut methods: HashMap<NameHash, MethodUsage> = HashMap::default();
-        for symbol in files.iter().flat_map(|file| &file.outline.symbols).filter(|it| it.kind == Kind::Method) {
+        for symbol in files.iter().flat_map(|file| &file.outline.symbols).filter(|symbol| symbol.kind == Kind::Method) {
             methods.entry(symbol.name_hash).or_default().declaration_count += 1.0;
         }
         for (referrer, FileLinks { links, .. }) in files.iter().zip(links) {
-            for (link, symbol) in links.iter().filter_map(|link| Some((link, link.symbol?))) {
-                reference_weights[link.file][symbol] += link.weight.sqrt() * get_edge_weight(referrer);
+            for link in links {
+                if let Some(symbol) = link.symbol {
+                    reference_weights[link.file][symbol] += link.weight.sqrt() * get_edge_weight(referrer);
+                }
             }
             for name in &referrer.outline.calls {
                 methods.entry(*name).and_modify(|method| method.caller_weight += get_edge_weight(referrer));
@@ -43,9 +45,9 @@ impl<'a> Usage<'a> {
     /// Returns the weighted number of files that reference the symbol, or for a method its share of the callers.
     pub fn get_weight(&self, id: SymbolId) -> f64 {
         let symbol = &self.files[id.file].outline.symbols[id.symbol];
-        match self.methods.get(&symbol.name_hash).filter(|_| symbol.kind == Kind::Method) {
-            Some(method) => method.caller_weight / method.declaration_count,
-            None => self.reference_weights[id.file][id.symbol],
+        match self.methods.get(&symbol.name_hash) {
+            Some(method) if symbol.kind == Kind::Method => method.caller_weight / method.declaration_count,
+            _ => self.reference_weights[id.file][id.symbol],
         }
     }
 
@@ -55,14 +57,15 @@ impl<'a> Usage<'a> {
         for ranked in ranked_files {
             let mut scores: Vec<(usize, f64)> = self.score_symbols(ranked).into_iter().enumerate().collect();
             scores.retain(|(symbol, _)| self.files[ranked.file].is_listed[*symbol]);
-            scores.sort_by(|a, b| b.1.total_cmp(&a.1));
+            scores.sort_by(|(_, left), (_, right)| right.total_cmp(left));
+            let Some(&(_, best_score)) = scores.first() else { continue };
             // Each further symbol of a file counts less, so that no file takes the whole budget.
             for (index, (symbol, score)) in scores.iter().enumerate() {
-                let score = ranked.score * (score / scores[0].1).sqrt() / (index as f64 / 3.0 + 1.0).powf(1.3);
+                let score = ranked.score * (score / best_score).sqrt() / (index as f64 / 3.0 + 1.0).powf(1.3);
                 scored.push((score, SymbolId { file: ranked.file, symbol: *symbol }));
             }
         }
-        scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+        scored.sort_by(|(left, _), (right, _)| right.total_cmp(left));
         scored.into_iter().map(|(_, id)| id).collect()
     }
 

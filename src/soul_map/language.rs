@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 use tree_sitter_language::LanguageFn;
 
 use super::outline::{Kind, Visibility};
+use super::preprocess::{convert_item_macros, remove_class_macros};
 
 /// Each list is a space-separated string.
 pub(super) struct Language {
     pub extensions: &'static str,
-    /// Files can reference each other if their languages have the same family.
-    pub family: &'static str,
+    pub family: Family,
     pub grammar: LanguageFn,
     /// Declarations that have members.
     pub types: &'static str,
@@ -35,6 +35,20 @@ pub(super) struct Language {
     pub preprocess: fn(&str) -> Cow<'_, str>,
 }
 
+/// Files can reference each other if their languages have the same family.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Family {
+    C,
+    CSharp,
+    Go,
+    Java,
+    JavaScript,
+    Php,
+    Python,
+    Ruby,
+    Rust,
+}
+
 /// The files in which a name is looked up.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum LookupScope {
@@ -52,7 +66,7 @@ pub(super) struct Declaration<'a> {
     pub signature: &'a str,
     /// The signature of the enclosing type.
     pub owner: Option<&'a str>,
-    /// Whether it is a method, or an export statement contains or names it.
+    /// Whether it is a method, or an export statement contains or names declaration.
     pub is_exported: bool,
 }
 
@@ -87,7 +101,7 @@ fn has_leading_keyword(signature: &str, keyword: &str) -> bool {
 /// The base from which the other languages take their defaults.
 const C: Language = Language {
     extensions: "c",
-    family: "c",
+    family: Family::C,
     grammar: tree_sitter_c::LANGUAGE,
     types: "struct_specifier union_specifier enum_specifier type_definition",
     type_extensions: "",
@@ -98,8 +112,12 @@ const C: Language = Language {
     standard_modules: "",
     lookup_scope: LookupScope::Project,
     has_bare_calls: false,
-    visibility: |it| {
-        get_visibility(it.kind == Kind::Function && !it.has_modifier("static") && !it.has_modifier("#define"))
+    visibility: |declaration| {
+        get_visibility(
+            declaration.kind == Kind::Function
+                && !declaration.has_modifier("static")
+                && !declaration.has_modifier("#define"),
+        )
     },
     preprocess: |source| source.into(),
 };
@@ -109,8 +127,12 @@ const CPP: Language = Language {
     grammar: tree_sitter_cpp::LANGUAGE,
     types: "class_specifier struct_specifier union_specifier enum_specifier type_definition alias_declaration",
     standard_modules: "std",
-    visibility: |it| {
-        if it.kind == Kind::Method && it.owner.is_none() { Visibility::Public } else { (C.visibility)(it) }
+    visibility: |declaration| {
+        if declaration.kind == Kind::Method && declaration.owner.is_none() {
+            Visibility::Public
+        } else {
+            (C.visibility)(declaration)
+        }
     },
     preprocess: remove_class_macros,
     ..C
@@ -118,7 +140,7 @@ const CPP: Language = Language {
 
 const JAVASCRIPT: Language = Language {
     extensions: "js mjs cjs jsx",
-    family: "javascript",
+    family: Family::JavaScript,
     grammar: tree_sitter_javascript::LANGUAGE,
     types: "class class_declaration abstract_class_declaration interface_declaration type_alias_declaration \
             enum_declaration",
@@ -129,7 +151,13 @@ const JAVASCRIPT: Language = Language {
     loaders: "require import",
     standard_modules: "node",
     lookup_scope: LookupScope::Named,
-    visibility: |it| get_visibility(it.is_exported && !it.has_modifier("private") && !it.name.starts_with(['#', '_'])),
+    visibility: |declaration| {
+        get_visibility(
+            declaration.is_exported
+                && !declaration.has_modifier("private")
+                && !declaration.name.starts_with(['#', '_']),
+        )
+    },
     ..C
 };
 
@@ -142,7 +170,7 @@ pub(super) static LANGUAGES: [Language; 13] = [
     Language { extensions: "tsx", grammar: tree_sitter_typescript::LANGUAGE_TSX, ..JAVASCRIPT },
     Language {
         extensions: "rs",
-        family: "rust",
+        family: Family::Rust,
         grammar: tree_sitter_rust::LANGUAGE,
         types: "struct_item enum_item union_item trait_item type_item",
         type_extensions: "impl_item",
@@ -151,44 +179,52 @@ pub(super) static LANGUAGES: [Language; 13] = [
         imports: "use_declaration",
         standard_modules: "std core alloc",
         lookup_scope: LookupScope::Named,
-        visibility: |it| match it.signature.starts_with("pub(") {
-            true => Visibility::Internal,
-            false => get_visibility(
-                it.has_modifier("pub") || it.has_modifier("macro_rules!") || it.owner_has_modifier("trait"),
-            ),
+        visibility: |declaration| {
+            if declaration.signature.starts_with("pub(") {
+                return Visibility::Internal;
+            }
+            get_visibility(
+                declaration.has_modifier("pub")
+                    || declaration.has_modifier("macro_rules!")
+                    || declaration.owner_has_modifier("trait"),
+            )
         },
         preprocess: convert_item_macros,
         ..C
     },
     Language {
         extensions: "py pyi",
-        family: "python",
+        family: Family::Python,
         grammar: tree_sitter_python::LANGUAGE,
         types: "class_definition",
         functions: "function_definition",
         bindings: "assignment",
         imports: "import_statement import_from_statement",
         lookup_scope: LookupScope::Named,
-        visibility: |it| {
-            if it.name.ends_with("__") { Visibility::Internal } else { get_visibility(!it.name.starts_with('_')) }
+        visibility: |declaration| {
+            if declaration.name.ends_with("__") {
+                Visibility::Internal
+            } else {
+                get_visibility(!declaration.name.starts_with('_'))
+            }
         },
         ..C
     },
     Language {
         extensions: "go",
-        family: "go",
+        family: Family::Go,
         grammar: tree_sitter_go::LANGUAGE,
         types: "type_spec type_alias",
         functions: "function_declaration method_declaration method_elem",
         bindings: "const_spec var_spec",
         imports: "import_spec",
         lookup_scope: LookupScope::Directory,
-        visibility: |it| get_visibility(it.name.starts_with(char::is_uppercase)),
+        visibility: |declaration| get_visibility(declaration.name.starts_with(char::is_uppercase)),
         ..C
     },
     Language {
         extensions: "java",
-        family: "java",
+        family: Family::Java,
         grammar: tree_sitter_java::LANGUAGE,
         types: "class_declaration interface_declaration enum_declaration record_declaration \
                 annotation_type_declaration",
@@ -197,12 +233,12 @@ pub(super) static LANGUAGES: [Language; 13] = [
         imports: "import_declaration",
         standard_modules: "java javax",
         lookup_scope: LookupScope::Directory,
-        visibility: |it| it.get_declared_visibility(Visibility::Internal),
+        visibility: |declaration| declaration.get_declared_visibility(Visibility::Internal),
         ..C
     },
     Language {
         extensions: "cs",
-        family: "c#",
+        family: Family::CSharp,
         grammar: tree_sitter_c_sharp::LANGUAGE,
         types: "class_declaration interface_declaration struct_declaration enum_declaration record_declaration \
                 delegate_declaration",
@@ -210,14 +246,18 @@ pub(super) static LANGUAGES: [Language; 13] = [
         bindings: "",
         imports: "using_directive",
         standard_modules: "System",
-        visibility: |it| {
-            it.get_declared_visibility(if it.owner.is_none() { Visibility::Internal } else { Visibility::Private })
+        visibility: |declaration| {
+            declaration.get_declared_visibility(if declaration.owner.is_none() {
+                Visibility::Internal
+            } else {
+                Visibility::Private
+            })
         },
         ..C
     },
     Language {
         extensions: "rb rake",
-        family: "ruby",
+        family: Family::Ruby,
         grammar: tree_sitter_ruby::LANGUAGE,
         types: "class module",
         functions: "method singleton_method",
@@ -225,18 +265,18 @@ pub(super) static LANGUAGES: [Language; 13] = [
         imports: "",
         loaders: "require require_relative autoload",
         has_bare_calls: true,
-        visibility: |it| get_visibility(!it.name.starts_with('_')),
+        visibility: |declaration| get_visibility(!declaration.name.starts_with('_')),
         ..C
     },
     Language {
         extensions: "php",
-        family: "php",
+        family: Family::Php,
         grammar: tree_sitter_php::LANGUAGE_PHP,
         types: "class_declaration interface_declaration trait_declaration enum_declaration",
         functions: "function_definition method_declaration",
         bindings: "",
         imports: "namespace_use_declaration",
-        visibility: |it| it.get_declared_visibility(Visibility::Public),
+        visibility: |declaration| declaration.get_declared_visibility(Visibility::Public),
         ..C
     },
 ];
@@ -245,12 +285,11 @@ impl Language {
     /// Returns the index in `LANGUAGES` for the file `name`.
     pub fn find_index(name: &str) -> Option<usize> {
         static INDEX_BY_EXTENSION: LazyLock<Vec<(&str, usize)>> = LazyLock::new(|| {
-            let languages = LANGUAGES.iter().enumerate();
-            languages
-                .flat_map(|(language_index, language)| {
-                    language.extensions.split(' ').map(move |known_extension| (known_extension, language_index))
-                })
-                .collect()
+            let mut extensions = Vec::new();
+            for (index, language) in LANGUAGES.iter().enumerate() {
+                extensions.extend(language.extensions.split(' ').map(|extension| (extension, index)));
+            }
+            extensions
         });
         let (_, extension) = name.rsplit_once('.')?;
         INDEX_BY_EXTENSION
@@ -262,32 +301,4 @@ impl Language {
 
 pub(super) fn contains_word(list: &str, word: &str) -> bool {
     list.split_ascii_whitespace().any(|listed| listed == word)
-}
-
-/// Removes the macro from `class API_EXPORT Table {`, which otherwise parses as a function.
-fn remove_class_macros(source: &str) -> Cow<'_, str> {
-    let is_macro =
-        |word: &str| word.len() > 2 && word.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
-    rewrite_lines(source, |line| {
-        let mut segments = line.split_ascii_whitespace();
-        let (keyword, second, third) = (segments.next()?, segments.next()?, segments.next()?);
-        let has_macro = is_macro(second) && third.starts_with(char::is_alphabetic) && third != "final";
-        (matches!(keyword, "class" | "struct") && has_macro).then(|| line.replacen(second, "", 1))
-    })
-}
-
-/// Converts `cfg_unix! { ... }` to a module, because its items otherwise parse as a token tree.
-fn convert_item_macros(source: &str) -> Cow<'_, str> {
-    rewrite_lines(source, |line| {
-        let name = line.trim_end().strip_suffix("! {")?;
-        name.chars().all(|c| c.is_alphanumeric() || c == '_').then(|| format!("mod {name} {{\n"))
-    })
-}
-
-fn rewrite_lines(source: &str, rewrite: impl Fn(&str) -> Option<String>) -> Cow<'_, str> {
-    source
-        .split_inclusive('\n')
-        .map(|line| rewrite(line).map_or(line.into(), Cow::<str>::from))
-        .collect::<String>()
-        .into()
 }

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::MappedFile;
-use super::language::{LookupScope, contains_word};
+use super::language::{Family, LookupScope, contains_word};
 use super::outline::{ImportPath, Kind, NameHash, Reference, SegmentHash, Visibility};
 
 /// The stems of files that represent their directory.
@@ -68,7 +68,7 @@ struct MatchScore {
 struct SymbolIndex<'a> {
     files: &'a [MappedFile<'a>],
     paths: Vec<FilePath>,
-    candidates: HashMap<(&'static str, SymbolQuery), Vec<Candidate>>,
+    candidates: HashMap<(Family, SymbolQuery), Vec<Candidate>>,
 }
 
 /// Returns the links of each file.
@@ -87,12 +87,15 @@ impl<'a> SymbolIndex<'a> {
                 // Overloads count as one.
                 if list.last().is_none_or(|last: &Candidate| last.file != file) {
                     let declaration = symbol.map(|symbol| &mapped_file.outline.symbols[symbol]);
-                    let is_function = declaration.is_some_and(|it| matches!(it.kind, Kind::Function | Kind::Prototype));
-                    let is_nested = declaration.is_some_and(|it| it.owner.is_some());
+                    let is_function =
+                        declaration.is_some_and(|symbol| matches!(symbol.kind, Kind::Function | Kind::Prototype));
+                    let is_nested = declaration.is_some_and(|symbol| symbol.owner.is_some());
                     list.push(Candidate { file, symbol, is_function, is_nested });
                 }
             };
-            paths[file].segments.first().into_iter().for_each(|segment| add(SymbolQuery::Module(*segment), None));
+            if let Some(&segment) = paths[file].segments.first() {
+                add(SymbolQuery::Module(segment), None);
+            }
             for (index, symbol) in mapped_file.outline.symbols.iter().enumerate() {
                 match symbol.kind {
                     // In a language that imports names, a nested declaration is referenced through its owner.
@@ -116,7 +119,10 @@ impl<'a> SymbolIndex<'a> {
         let mut is_import_resolved = vec![false; outline.import_paths.len()];
         let mut add = |path_index: usize, best: Vec<Candidate>, count: f64| {
             is_import_resolved[path_index] |= !best.is_empty();
-            for &Candidate { file, symbol, .. } in best.iter().filter(|_| best.len() <= MAX_TIES) {
+            if best.len() > MAX_TIES {
+                return;
+            }
+            for &Candidate { file, symbol, .. } in &best {
                 // A reference to an instance is also a reference to its type.
                 let instance_type = symbol.and_then(|symbol| self.files[file].outline.symbols[symbol].instance_of);
                 for symbol in [symbol].into_iter().chain(instance_type.map(Some)) {
@@ -126,25 +132,15 @@ impl<'a> SymbolIndex<'a> {
         };
         for (path_index, import_path) in outline.import_paths.iter().enumerate() {
             if let Some(module) = import_path.module {
-                add(
-                    path_index,
-                    self.find_best_candidates(referrer, SymbolQuery::Module(module), import_path, None),
-                    1.0,
-                );
+                let best = self.find_best_candidates(referrer, SymbolQuery::Module(module), import_path, None);
+                add(path_index, best, 1.0);
             }
         }
         for reference in &outline.references {
             for query in [SymbolQuery::Definition(reference.name), SymbolQuery::Prototype(reference.name)] {
-                add(
-                    reference.import_path,
-                    self.find_best_candidates(
-                        referrer,
-                        query,
-                        &outline.import_paths[reference.import_path],
-                        Some(reference),
-                    ),
-                    f64::from(reference.count),
-                );
+                let import_path = &outline.import_paths[reference.import_path];
+                let best = self.find_best_candidates(referrer, query, import_path, Some(reference));
+                add(reference.import_path, best, f64::from(reference.count));
             }
         }
         let links = counts.into_iter().map(|((file, symbol), count)| Link { file, symbol, weight: count.sqrt() });
@@ -162,14 +158,17 @@ impl<'a> SymbolIndex<'a> {
         let Some(all) = self.candidates.get(&(self.files[referrer].language.family, query)) else { return Vec::new() };
         let middle = all.partition_point(|candidate| candidate.file < referrer);
         let nearest = all.iter().skip(middle.saturating_sub(MAX_CANDIDATES / 2)).take(MAX_CANDIDATES);
-        let (mut best, mut best_score) = (Vec::new(), None);
+        let mut best = Vec::new();
+        let mut best_score = None;
         for candidate in nearest {
             let score = self.score_candidate(referrer, *candidate, import_path, reference);
             if score > best_score {
                 best.clear();
                 best_score = score;
             }
-            best.extend((score.is_some() && score == best_score).then_some(*candidate));
+            if score.is_some() && score == best_score {
+                best.push(*candidate);
+            }
         }
         best
     }
@@ -182,11 +181,14 @@ impl<'a> SymbolIndex<'a> {
         import_path: &ImportPath,
         reference: Option<&Reference>,
     ) -> Option<MatchScore> {
-        if candidate.file == referrer || candidate.is_function && reference.is_some_and(|it| !it.may_be_function) {
+        if candidate.file == referrer
+            || candidate.is_function && reference.is_some_and(|reference| !reference.may_be_function)
+        {
             return None;
         }
-        let (from, to) = (&self.paths[referrer], &self.paths[candidate.file]);
-        let (path, is_nested) = (&to.segments, candidate.is_nested);
+        let from = &self.paths[referrer];
+        let to = &self.paths[candidate.file];
+        let path = &to.segments;
         let is_named = |segment: &SegmentHash| {
             import_path.segments.contains(segment)
                 || reference.is_some_and(|reference| reference.qualifier_hash == *segment)
@@ -198,23 +200,23 @@ impl<'a> SymbolIndex<'a> {
             (_, Some(reference)) if reference.requires_qualifier => {
                 path.iter().take(2).any(|segment| *segment == reference.qualifier_hash)
             }
-            (LookupScope::Project, _) => !is_nested || count_matches() > 0,
-            (LookupScope::Directory, _) if is_same_directory => !is_nested,
+            (LookupScope::Project, _) => !candidate.is_nested || count_matches() > 0,
+            (LookupScope::Directory, _) if is_same_directory => !candidate.is_nested,
             (LookupScope::Directory | LookupScope::Named, _) => {
                 matches_import_path(import_path, path, reference.is_some())
             }
         };
-        let matched_segments = is_in_scope.then(count_matches)?;
+        if !is_in_scope {
+            return None;
+        }
+        let matched_segments = count_matches();
         // Primary code references tests and examples only through an explicit import.
-        let is_unlikely_direction =
-            to.is_peripheral && !from.is_peripheral && matched_segments < 4 && !is_same_directory;
+        if to.is_peripheral && !from.is_peripheral && matched_segments < 4 && !is_same_directory {
+            return None;
+        }
         let unmatched_directories =
             path.iter().rev().skip(shared_directories).rev().skip(1).filter(|segment| !is_named(segment)).count();
-        (!is_unlikely_direction).then_some(MatchScore {
-            matched_segments,
-            unmatched_directories: Reverse(unmatched_directories),
-            shared_directories,
-        })
+        Some(MatchScore { matched_segments, unmatched_directories: Reverse(unmatched_directories), shared_directories })
     }
 }
 

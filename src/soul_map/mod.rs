@@ -13,6 +13,7 @@ mod language;
 mod links;
 mod outline;
 mod parse;
+mod preprocess;
 mod query;
 mod rank;
 mod references;
@@ -22,6 +23,7 @@ mod role;
 mod selection;
 mod summary;
 mod syntax;
+mod terms;
 mod tree;
 
 use std::path::Path;
@@ -33,9 +35,9 @@ use rayon::prelude::*;
 use self::cache::{ContentHash, OutlineCache, OutlineTable};
 pub(crate) use self::history::LOG_OPTIONS;
 use self::importance::Usage;
-use self::language::{LANGUAGES, Language};
+use self::language::{Family, LANGUAGES, Language};
 use self::outline::{Kind, Outline, Visibility};
-use self::query::{Query, TermHits};
+use self::query::{TaskQuery, TermHits};
 use self::render::MapContent;
 use crate::Result;
 use crate::forbidden::compile_patterns;
@@ -95,7 +97,7 @@ pub(crate) fn is_input_file(name: &str) -> bool {
 
 /// Returns the map. `get_git_log` returns the output of `git log` with [`LOG_OPTIONS`], and is called after parsing.
 pub(crate) fn render_map(request: &MapRequest, get_git_log: impl FnOnce() -> String) -> Result<String> {
-    let query = request.query.map(Query::new);
+    let query = request.query.map(TaskQuery::new);
     let (loaded_files, outlines) = load_files(request, query.as_ref());
     let files = create_mapped_files(request, loaded_files, &outlines);
     for file in files.iter().filter(|file| file.outline.exceeds_parser_limits) {
@@ -106,17 +108,18 @@ pub(crate) fn render_map(request: &MapRequest, get_git_log: impl FnOnce() -> Str
             (request.record_skip)(focus, "the Soul Map has no declaration under this focus");
         }
     }
-    let file_indexes: HashMap<&str, usize> = files.iter().enumerate().map(|(index, it)| (it.path, index)).collect();
+    let file_indexes: HashMap<&str, usize> = files.iter().enumerate().map(|(index, file)| (file.path, index)).collect();
     let git_log = get_git_log();
     let commits = history::parse_commits(&git_log, |path| file_indexes.get(path).copied());
     let links = links::resolve_links(&files);
     let ranked_files = rank::rank_files(&files, &links, &history::count_co_changes(&commits));
     let usage = Usage::new(&files, &links);
-    let query =
-        query.filter(|query| files.iter().any(|it| !it.term_hits.is_empty() || !query.find_hits(it.path).is_empty()));
-    let matches = query.map(|query| query.match_files(&files, &commits)).unwrap_or_default();
+    let matches = match query {
+        Some(query) if files.iter().any(|file| query.matches_file(file)) => query.match_files(&files, &commits),
+        _ => Vec::new(),
+    };
     let relevances = relevance::estimate_relevance(&files, &ranked_files, &usage, &commits, &matches);
-    let manifests = request.files.iter().filter(|it| it.rsplit('/').next().is_some_and(dependencies::is_manifest));
+    let manifests = request.files.iter().filter(|path| path.rsplit('/').next().is_some_and(dependencies::is_manifest));
     let manifest_text: String = manifests.filter_map(|path| (request.read_file)(path)).collect();
     let content = MapContent {
         files: &files,
@@ -130,14 +133,13 @@ pub(crate) fn render_map(request: &MapRequest, get_git_log: impl FnOnce() -> Str
 }
 
 /// Reads every source file, and parses those that are not cached.
-fn load_files<'a>(request: &MapRequest<'a>, query: Option<&Query>) -> (Vec<LoadedFile<'a>>, OutlineTable) {
+fn load_files<'a>(request: &MapRequest<'a>, query: Option<&TaskQuery>) -> (Vec<LoadedFile<'a>>, OutlineTable) {
     let cache = request.cache_directory.and_then(|directory| OutlineCache::open(directory, request.root));
     let mut outlines = cache.as_ref().and_then(OutlineCache::load_outlines).unwrap_or_default();
     // A timeout can be transient, so these files are parsed again.
     outlines.retain(|_, outline| !outline.exceeds_parser_limits);
     let paths: Vec<_> = request.files.iter().filter_map(|path| Some((&**path, Language::find_index(path)?))).collect();
-    let (completed_count, read_file, report_progress) =
-        (AtomicUsize::new(0), request.read_file, request.report_progress);
+    let MapRequest { read_file, report_progress, .. } = *request;
     let load_file = |&(path, language_index): &(&'a str, usize)| {
         let text = read_file(path)?;
         let content_hash = cache::hash_content(language_index, &text);
@@ -145,16 +147,30 @@ fn load_files<'a>(request: &MapRequest<'a>, query: Option<&Query>) -> (Vec<Loade
         let outline = (!outlines.contains_key(&content_hash)).then(|| parse::extract_outline(language_index, &text));
         Some((LoadedFile { path, language_index, content_hash, term_hits }, outline))
     };
-    let results = paths.par_iter().with_max_len(4).map(load_file);
-    let results =
-        results.inspect(|_| report_progress(completed_count.fetch_add(1, Ordering::Relaxed) + 1, paths.len()));
-    let (files, parsed): (Vec<LoadedFile>, Vec<Option<Outline>>) = results.flatten().unzip();
+    let completed_count = AtomicUsize::new(0);
+    let load_and_report = |entry| {
+        let result = load_file(entry);
+        report_progress(completed_count.fetch_add(1, Ordering::Relaxed) + 1, paths.len());
+        result
+    };
+    let results: Vec<(LoadedFile, Option<Outline>)> =
+        paths.par_iter().with_max_len(4).filter_map(load_and_report).collect();
 
-    let cached_count = outlines.len();
-    outlines.extend(files.iter().zip(parsed).filter_map(|(file, outline)| Some((file.content_hash, outline?))));
-    let (total_count, used_hashes) = (outlines.len(), files.iter().map(|it| it.content_hash).collect::<HashSet<_>>());
+    let mut files = Vec::new();
+    let mut has_new_outlines = false;
+    for (file, outline) in results {
+        if let Some(outline) = outline {
+            outlines.insert(file.content_hash, outline);
+            has_new_outlines = true;
+        }
+        files.push(file);
+    }
+    let total_count = outlines.len();
+    let used_hashes: HashSet<ContentHash> = files.iter().map(|file| file.content_hash).collect();
     outlines.retain(|hash, _| used_hashes.contains(hash));
-    if let Some(cache) = cache.filter(|_| total_count > cached_count || outlines.len() < total_count) {
+    if (has_new_outlines || outlines.len() < total_count)
+        && let Some(cache) = cache
+    {
         // The map does not depend on the cache, so a write failure is ignored.
         cache.save_outlines(&outlines);
     }
@@ -197,7 +213,8 @@ fn create_mapped_files<'a>(
 /// Lists a declaration once if several files of a Go package have it, which only build constraints permit.
 fn unlist_build_variants(files: &mut [MappedFile]) {
     let mut seen = HashSet::default();
-    let mut go_files: Vec<&mut MappedFile> = files.iter_mut().filter(|file| file.language.family == "go").collect();
+    let mut go_files: Vec<&mut MappedFile> =
+        files.iter_mut().filter(|file| file.language.family == Family::Go).collect();
     go_files.sort_by_key(|file| (!file.is_focus, file.is_peripheral, std::cmp::Reverse(file.outline.symbols.len())));
     for file in go_files {
         let directory = Path::new(file.path).parent();

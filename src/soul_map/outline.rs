@@ -103,8 +103,10 @@ impl NameHash {
 
 impl SegmentHash {
     pub fn new(part: &str) -> Self {
-        let is_file_name = super::Language::find_index(part).is_some();
-        let stem = part.rsplit_once('.').filter(|_| is_file_name).map_or(part, |(stem, _)| stem);
+        let stem = match part.rsplit_once('.') {
+            Some((stem, _)) if super::Language::find_index(part).is_some() => stem,
+            _ => part,
+        };
         let letters: Vec<u8> =
             stem.bytes().filter(|byte| !b"_-".contains(byte)).map(|byte| byte.to_ascii_lowercase()).collect();
         Self(xxh3_64(&letters) as u32)

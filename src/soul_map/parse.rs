@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use tree_sitter::{Node, Tree};
 
-use super::language::{Declaration, LANGUAGES, Language, contains_word};
+use super::language::{Declaration, Family, LANGUAGES, Language, contains_word};
 use super::outline::{Kind, NameHash, Outline, Symbol, Visibility};
 use super::references::ReferenceCollector;
 use super::role::{NodeRole, get_node_roles};
@@ -17,7 +17,7 @@ const MAX_NESTED_TYPES: usize = 8;
 const GENERATED_MARKERS: [&str; 4] = ["@generated", "do not edit", "auto-generated", "automatically generated"];
 
 /// A declaration that encloses the current node.
-struct Scope {
+struct DeclarationScope {
     depth: usize,
     /// `None` for an anonymous function.
     symbol: Option<usize>,
@@ -38,7 +38,7 @@ struct OutlineBuilder<'a> {
     language: &'static Language,
     source: &'a str,
     ancestors: Vec<Node<'a>>,
-    scopes: Vec<Scope>,
+    scopes: Vec<DeclarationScope>,
     symbols: Vec<Symbol>,
     /// Parallel to `symbols`.
     scope_visibilities: Vec<ScopeVisibility<'a>>,
@@ -145,12 +145,18 @@ impl<'a> OutlineBuilder<'a> {
         let text = self.get_text(node);
         self.doc_comment.append_comment(self.source, node);
         let word_count = text.split_ascii_whitespace().count() as u32 / 2;
-        *if self.scopes.is_empty() { &mut self.leading_comment_size } else { &mut self.size } += word_count;
+        if self.scopes.is_empty() {
+            self.leading_comment_size += word_count;
+        } else {
+            self.size += word_count;
+        }
         // JSDoc imports its types in comments.
         if contains_word(self.language.loaders, "import") {
-            let rests = ["{import(", "@import "].into_iter().flat_map(|start| text.split(start).skip(1));
-            let quoted = |rest: &'a str| Some(&rest[..=rest.match_indices(['"', '\'']).nth(1)?.0]);
-            self.collector.imports.extend(rests.filter_map(quoted));
+            for rest in text.split("{import(").skip(1).chain(text.split("@import ").skip(1)) {
+                if let Some((closing_quote, _)) = rest.match_indices(['"', '\'']).nth(1) {
+                    self.collector.imports.push(&rest[..=closing_quote]);
+                }
+            }
         }
     }
 
@@ -166,7 +172,7 @@ impl<'a> OutlineBuilder<'a> {
 
     fn push_scope(&mut self, symbol: Option<usize>, is_function: bool, is_private: bool) {
         let is_function = is_function || self.scopes.len() == MAX_NESTED_TYPES;
-        self.scopes.push(Scope {
+        self.scopes.push(DeclarationScope {
             depth: self.ancestors.len(),
             symbol,
             is_function,
@@ -190,10 +196,10 @@ impl<'a> OutlineBuilder<'a> {
 
     fn add_declaration(&mut self, node: Node<'a>, role: NodeRole) -> Option<()> {
         let name_path = syntax::get_path_to_name(node);
-        let name_node = *name_path.last().filter(|_| name_path.len() > 1)?;
+        let [_, .., name_node] = name_path[..] else { return None };
         let mut name = self.get_text(name_node);
         let owner = self.scopes.last().and_then(|scope| scope.symbol);
-        let function = syntax::get_bound_function(node, name).filter(|_| role == NodeRole::Binding);
+        let function = if role == NodeRole::Binding { syntax::get_bound_function(node, name) } else { None };
         let is_export = self.is_export(node);
         let is_member = owner.is_some()
             || (!is_export && ["property_identifier", "field_identifier"].contains(&name_node.kind()))
@@ -219,21 +225,26 @@ impl<'a> OutlineBuilder<'a> {
         if is_misparsed || kind == Kind::Value && (is_member || !is_identifier(name) || name == "exports") {
             return None;
         }
-        if let Some(&own_type) = self.types.get(name).filter(|_| kind == Kind::Extension) {
+        if kind == Kind::Extension
+            && let Some(&own_type) = self.types.get(name)
+        {
             self.push_scope(Some(own_type), false, false);
             return None;
         }
-        if let Some(own_name) = function.filter(|_| name == "exports").and_then(|it| it.child_by_field_name("name")) {
+        if name == "exports"
+            && let Some(own_name) = function.and_then(|function| function.child_by_field_name("name"))
+        {
             name = self.get_text(own_name);
         }
         let signature = self.format_signature(node, kind, function, name_node);
         let (first_line, comment) = std::mem::take(&mut self.doc_comment).attach_to(self.source, node);
-        let has_docstrings = self.language.family == "python";
+        let has_docstrings = self.language.family == Family::Python;
         let documentation = if has_docstrings { extract_docstring(self.source, node) } else { comment };
         let is_private = self.scopes.last().is_some_and(|scope| scope.is_private);
-        let constructor = syntax::get_bound_constructor(node).filter(|_| kind == Kind::Value);
+        let constructor = if kind == Kind::Value { syntax::get_bound_constructor(node) } else { None };
         let instance_of = constructor.and_then(|constructor| self.types.get(self.get_text(constructor))).copied();
-        let (index, size) = (self.symbols.len(), 1 + std::mem::take(&mut self.leading_comment_size));
+        let index = self.symbols.len();
+        let size = 1 + std::mem::take(&mut self.leading_comment_size);
         self.symbols.push(Symbol {
             name: syntax::format_name(name),
             name_hash: NameHash::new(name),
@@ -316,7 +327,7 @@ impl<'a> OutlineBuilder<'a> {
     fn set_section_visibility(&mut self, visibility: &str) {
         // The `public` in `class A : public B` does not start a section.
         let is_of_base = self.ancestors.iter().rev().nth(1).is_some_and(|node| node.kind() == "base_class_clause");
-        if let Some(scope) = self.scopes.last_mut().filter(|_| !is_of_base) {
+        if !is_of_base && let Some(scope) = self.scopes.last_mut() {
             scope.is_private = visibility == "private";
         }
     }

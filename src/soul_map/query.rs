@@ -6,6 +6,7 @@ use foldhash::HashMap;
 
 use super::MappedFile;
 use super::history::{Commit, sum_commit_weights};
+use super::terms::{normalize_name, split_identifiers, stem_word, visit_terms};
 
 const MAX_TERMS: usize = 512;
 /// The weight of a term that occurs only after the first line of the query.
@@ -16,7 +17,7 @@ const STOP_WORDS: &str = "a an and are as at be but by can do for from has have 
 /// The line and term index of each match in a file.
 pub(super) type TermHits = Vec<(usize, usize)>;
 
-pub(super) struct Query {
+pub(super) struct TaskQuery {
     term_indexes: HashMap<String, usize>,
     term_weights: Vec<f64>,
 }
@@ -40,7 +41,7 @@ pub(super) struct FileMatch {
     pub symbols: Vec<SymbolMatch>,
 }
 
-impl Query {
+impl TaskQuery {
     pub fn new(text: &str) -> Self {
         let mut query = Self { term_indexes: HashMap::default(), term_weights: Vec::new() };
         for (index, line) in text.trim().lines().enumerate() {
@@ -54,7 +55,9 @@ impl Query {
             visit_terms(line, &mut add_term);
             // `read timeout` also matches `readTimeout`.
             let words: Vec<&str> = split_identifiers(line).collect();
-            words.windows(2).for_each(|pair| add_term(&normalize_name(&pair.concat())));
+            for pair in words.windows(2) {
+                add_term(&normalize_name(&pair.concat()));
+            }
         }
         query
     }
@@ -67,11 +70,18 @@ impl Query {
         hits
     }
 
+    /// Whether a term occurs in the text or the path of `file`.
+    pub fn matches_file(&self, file: &MappedFile) -> bool {
+        !file.term_hits.is_empty() || !self.find_hits(file.path).is_empty()
+    }
+
     /// Scores every file and symbol with BM25, where each symbol is a document.
     pub fn match_files(&self, files: &[MappedFile], commits: &[Commit]) -> Vec<FileMatch> {
         let term_counts: Vec<Vec<TermCount>> = files.iter().map(count_terms).collect();
         let mut frequencies = vec![0.0; self.term_weights.len()];
-        term_counts.iter().flatten().for_each(|count| frequencies[count.term] += 1.0);
+        for count in term_counts.iter().flatten() {
+            frequencies[count.term] += 1.0;
+        }
         let symbols = files.iter().flat_map(|file| &file.outline.symbols);
         let symbol_count = symbols.clone().count() as f64 + 1.0;
         let mean_size = (symbols.map(|symbol| f64::from(symbol.size)).sum::<f64>() + 1.0) / symbol_count;
@@ -95,7 +105,7 @@ impl Query {
                 symbols[index] = SymbolMatch {
                     exact_name: self.term_indexes.get(&normalize_name(&symbol.name)).map_or(0.0, |&term| weights[term]),
                     name: score_text(&symbol.name),
-                    body: counts.iter().map(|it| weights[it.term] * it.count / (it.count + saturation)).sum(),
+                    body: counts.iter().map(|hits| weights[hits.term] * hits.count / (hits.count + saturation)).sum(),
                 };
             }
             let path = score_text(file.path.rsplit_once('.').map_or(file.path, |(stem, _)| stem));
@@ -128,58 +138,19 @@ fn count_terms(file: &MappedFile) -> Vec<TermCount> {
     };
     let mut hits: Vec<_> = file.term_hits.iter().map(|&(line, term)| (find_symbol(line), term)).collect();
     hits.sort_unstable();
-    let groups = hits.chunk_by(|a, b| a == b);
-    groups.map(|group| TermCount { symbol: group[0].0, term: group[0].1, count: group.len() as f64 }).collect()
+    let mut counts = Vec::new();
+    for group in hits.chunk_by(|a, b| a == b) {
+        let (symbol, term) = group[0];
+        counts.push(TermCount { symbol, term, count: group.len() as f64 });
+    }
+    counts
 }
 
 /// Divides `scores` by their maximum.
 fn scale_scores<'a>(scores: impl Iterator<Item = &'a mut f64>) {
     let scores: Vec<&mut f64> = scores.collect();
     let maximum = scores.iter().fold(f64::MIN_POSITIVE, |maximum, score| maximum.max(**score));
-    scores.into_iter().for_each(|score| *score /= maximum);
-}
-
-fn split_identifiers(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|identifier| !identifier.is_empty())
-}
-
-fn normalize_name(name: &str) -> String {
-    stem_word(&split_identifiers(name).collect::<String>().replace('_', "").to_ascii_lowercase()).to_owned()
-}
-
-/// Calls `visit` with the stem of each word in `text`, and of each compound identifier as a whole, in lower case.
-fn visit_terms(text: &str, visit: &mut impl FnMut(&str)) {
-    let mut lowercase = String::new();
-    for identifier in split_identifiers(text) {
-        lowercase.clear();
-        let (bytes, mut word_start) = (identifier.as_bytes(), 0);
-        for (index, c) in identifier.char_indices() {
-            // The boundaries in `parseHTTPHeader` are before `H` and before the last `H`.
-            let is_lowercase = |index: usize| bytes.get(index).is_some_and(u8::is_ascii_lowercase);
-            let starts_word =
-                c.is_ascii_uppercase() && (is_lowercase(index.wrapping_sub(1)) || is_lowercase(index + 1));
-            if (c == '_' || starts_word) && word_start < lowercase.len() {
-                visit(stem_word(&lowercase[word_start..]));
-                word_start = lowercase.len();
-            }
-            if c != '_' {
-                lowercase.push(c.to_ascii_lowercase());
-            }
-        }
-        if word_start < lowercase.len() {
-            visit(stem_word(&lowercase[word_start..]));
-            if word_start > 0 {
-                visit(stem_word(&lowercase));
-            }
-        }
+    for score in scores {
+        *score /= maximum;
     }
-}
-
-/// Removes an English suffix, so that `parse`, `parser`, `parsed` and `parsing` are equal.
-fn stem_word(word: &str) -> &str {
-    const MIN_STEM_LENGTH: usize = 3;
-    const SUFFIXES: [&str; 11] = ["ions", "ings", "ion", "ing", "ies", "ers", "er", "ed", "es", "e", "y"];
-    let plural = word.strip_suffix('s').filter(|stem| !stem.ends_with('s'));
-    let stems = SUFFIXES.iter().filter_map(|suffix| word.strip_suffix(suffix));
-    stems.chain(plural).find(|stem| stem.len() >= MIN_STEM_LENGTH).unwrap_or(word)
 }

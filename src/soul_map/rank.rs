@@ -50,14 +50,16 @@ pub(super) fn rank_files(files: &[MappedFile], links: &[FileLinks], co_changes: 
             let size = symbol.map_or(sizes[file] / 4.0, |symbol| files[file].outline.symbols[symbol].size.into());
             *edges[referrer].entry(file).or_default() += weight * (size + 10.0).powf(0.25);
         }
-        edges[referrer].keys().for_each(|&file| referrers[file].push(referrer));
+        for &file in edges[referrer].keys() {
+            referrers[file].push(referrer);
+        }
     }
     for (&(a, b), &count) in co_changes {
         *edges[a].entry(b).or_default() += CO_CHANGE_WEIGHT * f64::from(count).sqrt();
     }
 
     let initial_ranks: Vec<f64> =
-        files.iter().zip(&sizes).map(|(it, size)| get_edge_weight(it) * (size + 100.0).powf(0.25)).collect();
+        files.iter().zip(&sizes).map(|(file, size)| get_edge_weight(file) * (size + 100.0).powf(0.25)).collect();
     let centrality = compute_page_rank(&edges, &initial_ranks);
     // A core file is referenced often, is large, and references many files.
     let get_raw_score = |file: usize| {
@@ -113,7 +115,9 @@ fn compute_page_rank(edges: &[Edges], initial_ranks: &[f64]) -> Vec<f64> {
     for _ in 0..ITERATION_COUNT {
         let mut next = initial_ranks.to_vec();
         for (from, shares) in shares.iter().enumerate() {
-            shares.iter().for_each(|&(to, share)| next[to] += rank[from] * share);
+            for &(to, share) in shares {
+                next[to] += rank[from] * share;
+            }
         }
         rank = next;
     }

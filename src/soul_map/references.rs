@@ -76,34 +76,28 @@ impl<'a> ReferenceCollector<'a> {
                 continue;
             }
             if import.is_glob || language.lookup_scope == LookupScope::Project {
-                implicit_path.segments.extend(
-                    import
-                        .path
-                        .iter()
-                        .take(MAX_SEGMENTS - implicit_path.segments.len())
-                        .map(|word| SegmentHash::new(word)),
-                );
+                let capacity = MAX_SEGMENTS - implicit_path.segments.len();
+                implicit_path.segments.extend(import.path.iter().take(capacity).map(|word| SegmentHash::new(word)));
             }
             outline.import_paths.push(import.create_path());
         }
         let has_implicit_path = language.lookup_scope != LookupScope::Named || !implicit_path.segments.is_empty();
-        let (implicit_index, relative_index) = (outline.import_paths.len(), outline.import_paths.len() + 1);
-        outline.import_paths.extend([
-            implicit_path,
-            ImportPath {
-                segments: Vec::new(),
-                module: None,
-                lookup_scope: LookupScope::Project,
-                package: String::new(),
-            },
-        ]);
+        let implicit_index = outline.import_paths.len();
+        outline.import_paths.push(implicit_path);
+        let relative_index = outline.import_paths.len();
+        outline.import_paths.push(ImportPath {
+            segments: Vec::new(),
+            module: None,
+            lookup_scope: LookupScope::Project,
+            package: String::new(),
+        });
 
         // A member does not shadow an external name, because a property is often named after its type.
         let declared = outline.symbols.iter().filter(|symbol| !matches!(symbol.kind, Kind::Method | Kind::Extension));
         let mut local_counts: HashMap<NameHash, u32> = declared.map(|symbol| (symbol.name_hash, 0)).collect();
         for (Occurrence { name: text, chain, is_call }, count) in self.counts {
             let name = NameHash::new(text);
-            let (import_path, qualifier_hash, requires_qualifier) = match chain {
+            let (import_path, qualifier, requires_qualifier) = match chain {
                 None if path_index_by_name.contains_key(text) => (path_index_by_name[text], text, false),
                 None if let Some(local_reference_count) = local_counts.get_mut(&name) => {
                     *local_reference_count += count;
@@ -111,7 +105,9 @@ impl<'a> ReferenceCollector<'a> {
                 }
                 None => (has_implicit_path.then_some(implicit_index), text, false),
                 Some(Chain { head, qualifier, is_path }) => {
-                    outline.calls.extend((is_call || language.has_bare_calls).then_some(name));
+                    if is_call || language.has_bare_calls {
+                        outline.calls.push(name);
+                    }
                     let is_of_type = qualifier.starts_with(char::is_uppercase);
                     match path_index_by_name.get(head) {
                         _ if is_path && contains_word(RELATIVE_ROOTS, head) => {
@@ -125,20 +121,21 @@ impl<'a> ReferenceCollector<'a> {
                     }
                 }
             };
-            let may_be_function = is_call || import_path != Some(implicit_index) || chain.is_some();
-            outline.references.extend(import_path.map(|import_path| Reference {
+            let Some(import_path) = import_path else { continue };
+            outline.references.push(Reference {
                 name,
                 import_path,
-                qualifier_hash: SegmentHash::new(qualifier_hash),
+                qualifier_hash: SegmentHash::new(qualifier),
                 requires_qualifier,
-                may_be_function,
+                may_be_function: is_call || import_path != implicit_index || chain.is_some(),
                 count,
-            }));
+            });
         }
-        outline.symbols.iter_mut().for_each(|symbol| {
+        for symbol in &mut outline.symbols {
+            // One occurrence is the declaration itself.
             symbol.local_reference_count =
-                local_counts.get(&symbol.name_hash).map_or(0, |references| references.saturating_sub(1))
-        });
+                local_counts.get(&symbol.name_hash).map_or(0, |count| count.saturating_sub(1));
+        }
         outline.references.sort_unstable();
         outline.calls.sort_unstable();
         outline.calls.dedup();

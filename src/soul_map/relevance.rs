@@ -66,10 +66,13 @@ pub(super) fn estimate_relevance(
         (true, false) => WITH_HISTORY,
         (true, true) => WITHOUT_HISTORY,
     };
-    let [recent_churn, long_churn] = [RECENT_HALF_LIFE, LONG_HALF_LIFE]
-        .map(|half_life| sum_commit_weights(commits, files.len(), |age, _| 0.5_f64.powf(age as f64 / half_life)));
+    let compute_churn =
+        |half_life: f64| sum_commit_weights(commits, files.len(), |age, _| 0.5_f64.powf(age as f64 / half_life));
+    let recent_churn = compute_churn(RECENT_HALF_LIFE);
+    let long_churn = compute_churn(LONG_HALF_LIFE);
     let score_file = |ranked: &RankedFile| {
-        let (file, file_match) = (&files[ranked.file], matches.get(ranked.file));
+        let file = &files[ranked.file];
+        let file_match = matches.get(ranked.file);
         let sizes = compute_exclusive_sizes(&file.outline.symbols);
         let file_score = weights.file_size * (sizes.iter().sum::<f64>() + 50.0).ln()
             + weights.centrality * ranked.centrality.ln()
@@ -95,7 +98,8 @@ pub(super) fn estimate_relevance(
 }
 
 fn score_query_match(file: &FileMatch, index: usize, owner: Option<usize>) -> f64 {
-    let (symbol, owner_name) = (file.symbols[index], owner.map_or(0.0, |owner| file.symbols[owner].exact_name));
+    let symbol = file.symbols[index];
+    let owner_name = owner.map_or(0.0, |owner| file.symbols[owner].exact_name);
     let symbol_score = 0.9 * symbol.exact_name + 1.6 * symbol.name + 3.3 * symbol.body + 1.3 * owner_name;
     symbol_score + 2.3 * file.path + 2.0 * file.content + 1.4 * file.history
 }

@@ -16,7 +16,8 @@ const FRAME: &str = include_str!("frame.txt").trim_ascii_end();
 /// The maximum share of the budget, as a divisor, for the directory tree and for the key dependencies.
 const TREE_DIVISOR: usize = 20;
 /// The same for the signatures of the most important symbols, without and with a query.
-const API_DIVISORS: [usize; 2] = [6, 16];
+const API_DIVISOR: usize = 6;
+const API_DIVISOR_WITH_QUERY: usize = 16;
 /// The tree can always use this many tokens, if that is at most a quarter of the budget.
 const MIN_TREE_TOKENS: usize = 60;
 const MAX_ENTRY_POINTS: usize = 3;
@@ -53,14 +54,18 @@ impl MapContent<'_> {
 
         let mut ordered_files: Vec<&RankedFile> = self.ranked_files.iter().collect();
         let mut file_relevances = vec![0.0; self.files.len()];
-        relevances.iter().for_each(|(id, relevance)| file_relevances[id.file] += relevance);
+        for (id, relevance) in &relevances {
+            file_relevances[id.file] += relevance;
+        }
         let get_sort_key = |ranked: &RankedFile| (self.files[ranked.file].is_focus, file_relevances[ranked.file]);
         ordered_files.sort_by(|a, b| get_sort_key(b).partial_cmp(&get_sort_key(a)).expect("relevance is finite"));
         let mut positions = vec![0; self.files.len()];
-        ordered_files.iter().enumerate().for_each(|(position, ranked)| positions[ranked.file] = position);
+        for (position, ranked) in ordered_files.iter().enumerate() {
+            positions[ranked.file] = position;
+        }
         let format_data = |entries: &[Entry]| self.format_entries(entries, &ordered_files, &positions);
 
-        let api_budget = available / API_DIVISORS[usize::from(self.has_query)];
+        let api_budget = available / if self.has_query { API_DIVISOR_WITH_QUERY } else { API_DIVISOR };
         let mut entries = self.list_api_entries(api_budget);
         let fits_api_budget = |count| counter.count_text(&format_data(&entries[..count])) <= api_budget;
         entries.truncate(find_longest_prefix(entries.len(), fits_api_budget));
@@ -71,20 +76,27 @@ impl MapContent<'_> {
 
     /// Returns the entry points, then the most important symbols.
     fn list_api_entries(&self, budget: usize) -> Vec<Entry> {
-        let has_focus = self.files.iter().any(|file| file.is_focus);
-        let ranked_files = self.ranked_files.iter().filter(|it| !self.files[it.file].is_peripheral);
-        let entry_points = ranked_files.clone().filter(|_| !has_focus).filter_map(|&RankedFile { file, .. }| {
-            let is_main = |symbol: &Symbol| symbol.name.eq_ignore_ascii_case("main") && symbol.kind != Kind::Type;
-            let is_build_script = self.files[file].path.ends_with("build.rs");
-            let symbol = self.files[file].outline.symbols.iter().position(is_main).filter(|_| !is_build_script)?;
-            Some((SymbolId { file, symbol }, Detail::Signature))
-        });
-        let symbols = self.usage.rank_symbols(ranked_files.take(budget / 8)).into_iter().take(budget);
-        let api_entries = symbols.enumerate().map(|(index, id)| {
+        let ranked_files = self.ranked_files.iter().filter(|ranked| !self.files[ranked.file].is_peripheral);
+        let mut entries = Vec::new();
+        if !self.files.iter().any(|file| file.is_focus) {
+            let entry_points = ranked_files.clone().filter_map(|ranked| self.find_entry_point(ranked.file));
+            entries.extend(entry_points.take(MAX_ENTRY_POINTS).map(|id| (id, Detail::Signature)));
+        }
+        let symbols = self.usage.rank_symbols(ranked_files.take(budget / 8));
+        for (index, id) in symbols.into_iter().take(budget).enumerate() {
             let is_type = self.files[id.file].outline.symbols[id.symbol].kind == Kind::Type;
-            (id, if is_type && index < API_SUMMARY_COUNT { Detail::Summary } else { Detail::Signature })
-        });
-        entry_points.take(MAX_ENTRY_POINTS).chain(api_entries).collect()
+            entries.push((id, if is_type && index < API_SUMMARY_COUNT { Detail::Summary } else { Detail::Signature }));
+        }
+        entries
+    }
+
+    fn find_entry_point(&self, file: usize) -> Option<SymbolId> {
+        if self.files[file].path.ends_with("build.rs") {
+            return None;
+        }
+        let is_main = |symbol: &Symbol| symbol.name.eq_ignore_ascii_case("main") && symbol.kind != Kind::Type;
+        let symbol = self.files[file].outline.symbols.iter().position(is_main)?;
+        Some(SymbolId { file, symbol })
     }
 
     fn format_dependencies(&self, count: usize) -> String {
@@ -103,12 +115,15 @@ impl MapContent<'_> {
                 // An extension block is never an entry, so it takes the detail of its members.
                 let has_own_detail = index == id.symbol || symbols[index].kind == Kind::Extension;
                 let current = shown.entry((symbols[index].owner, index)).or_insert(Detail::Name);
-                *current = if has_own_detail { detail.max(*current) } else { *current };
+                if has_own_detail {
+                    *current = detail.max(*current);
+                }
             }
         }
         let mut text = String::new();
         for (position, shown) in shown_files {
-            let (ranked, file) = (ordered_files[position], &self.files[ordered_files[position].file]);
+            let ranked = ordered_files[position];
+            let file = &self.files[ranked.file];
             let referrer_count = ranked.referrers.len();
             let suffix = if referrer_count > 1 { format!(" (->{referrer_count})") } else { String::new() };
             text += &format!("    {}:{suffix}\n", escape_text(file.path));
@@ -120,7 +135,8 @@ impl MapContent<'_> {
 
 /// Writes the shown members of `owner`. Those with only a name share a line, which continues an unterminated `text`.
 fn write_members(symbols: &[Symbol], shown: &ShownSymbols, owner: Option<usize>, indent: &str, text: &mut String) {
-    let list_members = |owner| shown.range((owner, 0)..=(owner, usize::MAX)).map(|(key, detail)| (key.1, *detail));
+    let list_members =
+        |owner| shown.range((owner, 0)..=(owner, usize::MAX)).map(|(&(_, index), &detail)| (index, detail));
     let is_name_only =
         |&(index, detail): &(usize, Detail)| detail == Detail::Name && list_members(Some(index)).next().is_none();
     let (name_only, others): (Vec<_>, Vec<_>) = list_members(owner).partition(is_name_only);
@@ -149,10 +165,15 @@ fn write_members(symbols: &[Symbol], shown: &ShownSymbols, owner: Option<usize>,
 /// Returns a count from 0 to `length` for which `fits` is true and, unless it is `length`, is false for the next.
 fn find_longest_prefix(length: usize, mut fits: impl FnMut(usize) -> bool) -> usize {
     // The initial bound keeps the work proportional to the result instead of `length`.
-    let (mut low, mut high) = (0, length + 1);
+    let mut low = 0;
+    let mut high = length + 1;
     while high - low > 1 {
         let middle = low.midpoint(high).min(low * 4 + 64);
-        *if fits(middle) { &mut low } else { &mut high } = middle;
+        if fits(middle) {
+            low = middle;
+        } else {
+            high = middle;
+        }
     }
     low
 }

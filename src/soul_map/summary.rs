@@ -23,7 +23,8 @@ pub(super) struct DocComment {
 impl DocComment {
     /// Extends the run with `comment`, or starts a new run. A comment that follows code on its line is ignored.
     pub fn append_comment(&mut self, source: &str, comment: Node) {
-        let (start, position) = (comment.start_byte(), comment.start_position());
+        let start = comment.start_byte();
+        let position = comment.start_position();
         let text_before = source.get(start.saturating_sub(position.column)..start).unwrap_or_default();
         if !text_before.trim_start().is_empty() {
             return;
@@ -54,7 +55,8 @@ pub(super) fn extract_docstring<'a>(source: &'a str, declaration: Node) -> &'a s
     let find_content = || {
         let string = declaration.child_by_field_name("body")?.named_child(0)?.named_child(0)?;
         let is_docstring = string.kind() == "string" && string.parent()?.kind() == "expression_statement";
-        source.get(string.named_child(1).filter(|it| is_docstring && it.kind() == "string_content")?.byte_range())
+        let content = string.named_child(1)?;
+        if is_docstring && content.kind() == "string_content" { source.get(content.byte_range()) } else { None }
     };
     find_content().unwrap_or_default()
 }
@@ -64,7 +66,8 @@ pub(super) fn summarize_comment(comment: &str) -> String {
     let is_decoration = |c: char| c.is_whitespace() || "/*#-=".contains(c);
     let lines = comment.lines().map(|line| line.trim_matches(is_decoration));
     let lines = lines.map(|line| line.trim_start_matches("<summary>").trim_end_matches("</summary>").trim());
-    let paragraph = lines.skip_while(|line| line.is_empty()).take_while(|it| !it.is_empty() && !it.starts_with('@'));
+    let paragraph =
+        lines.skip_while(|line| line.is_empty()).take_while(|line| !line.is_empty() && !line.starts_with('@'));
     let paragraph = collapse_whitespace(&paragraph.take(3).collect::<Vec<_>>().join(" "));
     let sentence = paragraph.split(". ").next().unwrap_or_default().trim_end_matches('.');
     let is_prose = sentence.starts_with(char::is_alphabetic) && !sentence.starts_with("Copyright");

@@ -41,8 +41,12 @@ pub(super) fn is_prototype(path: &[Node]) -> bool {
 pub(super) fn get_bound_function<'a>(binding: Node<'a>, name: &str) -> Option<Node<'a>> {
     let value = get_bound_value(binding)?;
     let is_component = name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase);
-    let wrapped = value.child_by_field_name("arguments").filter(|_| is_component).and_then(|list| list.named_child(0));
-    wrapped.or(Some(value)).filter(|node| CLOSURE_KINDS.contains(&node.kind()))
+    let first_argument = value.child_by_field_name("arguments").and_then(|list| list.named_child(0));
+    let function = match first_argument {
+        Some(wrapped) if is_component => wrapped,
+        _ => value,
+    };
+    CLOSURE_KINDS.contains(&function.kind()).then_some(function)
 }
 
 /// Returns the callee of the initializer: `Registry` in `registry = Registry()`.
@@ -57,11 +61,14 @@ fn get_bound_value(binding: Node<'_>) -> Option<Node<'_>> {
 
 /// Returns the signature of `declaration` on one line, without comments, annotations or literals.
 pub(super) fn extract_signature(source: &str, declaration: Node, body_parent: Node, name: Node) -> String {
-    let body = body_parent
-        .child_by_field_name("body")
-        .or_else(|| body_parent.child_by_field_name("value").filter(|_| body_parent.kind().starts_with("preproc")));
+    let mut body = body_parent.child_by_field_name("body");
+    if body.is_none() && body_parent.kind().starts_with("preproc") {
+        body = body_parent.child_by_field_name("value");
+    }
     let mut end = body.map_or(declaration.end_byte(), |body| body.start_byte());
-    let (mut text, mut start, mut bracket_depth) = (String::new(), declaration.start_byte(), 0_i32);
+    let mut start = declaration.start_byte();
+    let mut text = String::new();
+    let mut bracket_depth = 0_i32;
     let mut cursor = declaration.walk();
     'head: for step in 1..=MAX_STEPS {
         let node = cursor.node();
@@ -82,7 +89,9 @@ pub(super) fn extract_signature(source: &str, declaration: Node, body_parent: No
         if kind.ends_with("comment") || contains_word(OMITTED_KINDS, kind) {
             text.push_str(source.get(start..node.start_byte()).unwrap_or_default());
             start = node.end_byte();
-        } else if let Some(placeholder) = redact_literal(source, node).filter(|_| node != name) {
+        } else if node != name
+            && let Some(placeholder) = redact_literal(source, node)
+        {
             text.extend([source.get(start..node.start_byte()).unwrap_or_default(), placeholder]);
             start = node.end_byte();
         } else if cursor.goto_first_child() {
@@ -118,7 +127,8 @@ pub(super) fn format_value_signature(source: &str, declaration: Node, name: Node
 
 /// Returns the text to show for `node` if it is a literal, which can be a secret such as a default password.
 fn redact_literal<'a>(source: &'a str, node: Node) -> Option<&'a str> {
-    let (kind, text) = (node.kind(), source.get(node.byte_range())?);
+    let kind = node.kind();
+    let text = source.get(node.byte_range())?;
     if contains_word(NUMBER_KINDS, kind) {
         return (node.is_named() && text.len() > MAX_NUMBER_LENGTH).then_some("...");
     }
@@ -139,10 +149,10 @@ fn normalize_signature(head: &str) -> String {
     // Removes the spaces and trailing commas that a multi-line list leaves.
     let replacements =
         [("( ", "("), ("[ ", "["), (", )", ")"), (" )", ")"), (", >", ">"), (" >(", ">("), (", }", " }")];
-    let head = replacements.iter().fold(
-        collapse_whitespace(&head.split("<\n").map(str::trim_start).collect::<Vec<_>>().join("<")),
-        |head, (pattern, replacement)| head.replace(pattern, replacement),
-    );
+    let mut head = collapse_whitespace(&head.split("<\n").map(str::trim_start).collect::<Vec<_>>().join("<"));
+    for (pattern, replacement) in replacements {
+        head = head.replace(pattern, replacement);
+    }
     let head = head.split(" #if ").next().unwrap_or_default();
     let head = head.trim_end_matches("=>").trim_end_matches([' ', ':', '=', ',', '\\']);
     let Some((limit, _)) = head.char_indices().nth(MAX_SIGNATURE_LENGTH) else { return head.to_owned() };

@@ -35,7 +35,9 @@ pub(super) fn format_tree(
     let mut best_ranks: HashMap<&str, usize> = HashMap::default();
     for (rank, ranked) in ranked_files.iter().enumerate() {
         let path = files[ranked.file].path;
-        path.match_indices('/').for_each(|(end, _)| _ = best_ranks.entry(&path[..end]).or_insert(rank));
+        for (end, _) in path.match_indices('/') {
+            best_ranks.entry(&path[..end]).or_insert(rank);
+        }
     }
     let mut rows: Vec<(&str, Option<&str>)> = Vec::new();
     for parent in list_children("") {
@@ -61,5 +63,9 @@ pub(super) fn format_tree(
         lines.insert((parent, child), line);
     }
     let omitted_count = rows.len() - lines.len();
-    lines.into_values().chain((omitted_count > 0).then(|| format_overflow(omitted_count))).collect()
+    let mut tree: String = lines.into_values().collect();
+    if omitted_count > 0 {
+        tree += &format_overflow(omitted_count);
+    }
+    tree
 }

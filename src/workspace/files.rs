@@ -34,7 +34,7 @@ pub(super) fn is_git_directory(directory: &Path) -> bool {
 pub(super) fn list_directory(directory: &Path) -> io::Result<Vec<(String, FileType)>> {
     let convert = |entry: fs::DirEntry| Some((entry.file_name().into_string().ok()?, entry.file_type().ok()?));
     let mut entries: Vec<_> = fs::read_dir(directory)?.flatten().filter_map(convert).collect();
-    entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+    entries.sort_unstable_by(|(left, _), (right, _)| left.cmp(right));
     Ok(entries)
 }
 
@@ -49,9 +49,10 @@ pub(super) fn read_pattern_text(path: &Path) -> io::Result<String> {
     // UTF-8 lines appended to a UTF-16 file decode without an error, as CJK text.
     let has_utf8_tail = bytes.starts_with(b"\xff\xfe") && bytes.ends_with(b"\n");
     let is_misread = |line: &str| !line.starts_with('#') && line.contains(char::REPLACEMENT_CHARACTER);
-    let text = decode_text(&bytes).ok().filter(|text| !has_utf8_tail && !text.lines().any(is_misread));
-    let text = text.ok_or_else(|| io::Error::other("it is not UTF-8 text, or it mixes encodings"))?;
-    Ok(text.replace('\u{feff}', ""))
+    match decode_text(&bytes) {
+        Ok(text) if !has_utf8_tail && !text.lines().any(is_misread) => Ok(text.replace('\u{feff}', "")),
+        _ => Err(io::Error::other("it is not UTF-8 text, or it mixes encodings")),
+    }
 }
 
 fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {

@@ -27,19 +27,22 @@ impl FrontMatter {
         // Without a closing delimiter, the front matter ends at the first blank line.
         let delimiter = if rest.lines().any(|line| line.trim_end() == "---") { "---" } else { "" };
         let get_indent = |line: &str| line.len() - line.trim_start().len();
-        let (mut body, mut key_indent) = (rest, usize::MAX);
+        let mut body = rest;
+        let mut key_indent = usize::MAX;
         for line in rest.split_inclusive('\n') {
             body = &body[line.len()..];
             if line.trim_end() == delimiter {
                 break;
             }
-            match (split_key(line.trim()).filter(|_| get_indent(line) <= key_indent), front_matter.entries.last_mut()) {
-                (Some((key, value)), _) => {
-                    key_indent = get_indent(line);
-                    front_matter.entries.push((key.to_owned(), format!("{value}\n")));
-                }
-                (None, Some((_, value))) if !line.starts_with('#') => value.push_str(line),
-                (None, _) => {}
+            if get_indent(line) <= key_indent
+                && let Some((key, value)) = split_key(line.trim())
+            {
+                key_indent = get_indent(line);
+                front_matter.entries.push((key.to_owned(), format!("{value}\n")));
+            } else if !line.starts_with('#')
+                && let Some((_, value)) = front_matter.entries.last_mut()
+            {
+                value.push_str(line);
             }
         }
         (front_matter, body)
@@ -115,5 +118,8 @@ fn strip_comment(line: &str) -> &str {
 
 fn unquote_value(value: &str) -> String {
     let is_quoted = value.starts_with(['"', '\'']) && value.len() <= MAX_QUOTED_BYTES;
-    is_quoted.then(|| serde_yaml::from_str(value).ok()).flatten().unwrap_or_else(|| value.to_owned())
+    if is_quoted && let Ok(text) = serde_yaml::from_str(value) {
+        return text;
+    }
+    value.to_owned()
 }

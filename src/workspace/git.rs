@@ -6,7 +6,7 @@ use std::process::Command;
 use serde::Serialize;
 
 use super::files::{collapse_whitespace, read_text};
-use super::root::Root;
+use super::root::WorkspaceRoot;
 
 const RECENT_COMMITS: &str = "-5";
 const MAX_SUBJECT_LENGTH: usize = 200;
@@ -38,9 +38,11 @@ pub(super) struct Status {
 }
 
 /// Returns the status of the enclosing repository, if there is one and git can read it.
-pub(super) fn read_status(root: &Root) -> Option<Status> {
-    let report = root.is_in_repository().then(|| run_status(root))?;
-    let report = report.map_err(|reason| root.notes.record_skip("git status", reason)).ok()?;
+pub(super) fn read_status(root: &WorkspaceRoot) -> Option<Status> {
+    if !root.is_in_repository() {
+        return None;
+    }
+    let report = run_status(root).map_err(|reason| root.notes.record_skip("git status", reason)).ok()?;
     let mut status = Status::default();
     let mut records = report.split('\0');
     while let Some(record) = records.next() {
@@ -73,7 +75,10 @@ impl Status {
             ["#", "branch.head", "(detached)"] => self.detached = true,
             ["#", "branch.head", name] => self.branch = name.to_owned(),
             ["#", "branch.upstream", name] => self.upstream = collapse_whitespace(name),
-            ["#", "branch.ab", ahead, behind] => (self.ahead, self.behind) = (parse_count(ahead), parse_count(behind)),
+            ["#", "branch.ab", ahead, behind] => {
+                self.ahead = parse_count(ahead);
+                self.behind = parse_count(behind);
+            }
             ["1" | "2", changes, ..] => {
                 self.staged += u64::from(!changes.starts_with('.'));
                 self.modified += u64::from(!changes.ends_with('.'));
@@ -85,7 +90,7 @@ impl Status {
     }
 }
 
-fn run_status(root: &Root) -> Result<String, String> {
+fn run_status(root: &WorkspaceRoot) -> Result<String, String> {
     // Git runs a file's filter to compare it with the index, so each filter is overridden with an empty value.
     let keys = run_command(create_command(root).args(["config", "--list", "--name-only", "-z"]))?;
     let filters: Vec<&str> = keys.split('\0').filter(|key| key.starts_with("filter.")).collect();
@@ -105,13 +110,13 @@ fn run_status(root: &Root) -> Result<String, String> {
 }
 
 /// Returns the output of `git log`, which is empty before the first commit.
-pub(super) fn run_log(root: &Root, options: &[&str]) -> String {
+pub(super) fn run_log(root: &WorkspaceRoot, options: &[&str]) -> String {
     let safe_options =
         ["--no-show-signature", "--no-notes", "--no-color", "--no-ext-diff", "--no-textconv", "--encoding=UTF-8"];
     run_command(create_command(root).arg("log").args(safe_options).args(options)).unwrap_or_default()
 }
 
-fn create_command(root: &Root) -> Command {
+fn create_command(root: &WorkspaceRoot) -> Command {
     let mut command = Command::new("git");
     // A hook's variables would point git at a different repository.
     for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_CONFIG", "GIT_CONFIG_PARAMETERS"]
@@ -134,13 +139,13 @@ fn run_command(command: &mut Command) -> Result<String, String> {
 }
 
 /// Returns the git directory of the working tree. In a linked working tree, `.git` is a file that points to it.
-fn get_git_directory(root: &Root) -> PathBuf {
+fn get_git_directory(root: &WorkspaceRoot) -> PathBuf {
     let pointer = read_text(&root.base.join(".git")).unwrap_or_default();
     root.base.join(pointer.strip_prefix("gitdir:").map_or(".git", str::trim))
 }
 
 /// Returns the git directory that all working trees of the repository share.
-pub(super) fn get_common_directory(root: &Root) -> PathBuf {
+pub(super) fn get_common_directory(root: &WorkspaceRoot) -> PathBuf {
     let directory = get_git_directory(root);
     directory.join(read_text(&directory.join("commondir")).unwrap_or_default().trim())
 }

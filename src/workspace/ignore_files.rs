@@ -87,7 +87,8 @@ impl IgnoreFiles {
         let mut patterns: Vec<String> = list_default_patterns().map(String::from).collect();
         let project_patterns = self.list_patterns(&self.workspace, |_| true);
         // A repeated wildcard is kept, because it also covers the exceptions to the defaults.
-        let is_redundant = |pattern: &str| !pattern.contains('*') && list_default_patterns().any(|it| it == pattern);
+        let is_redundant =
+            |pattern: &str| !pattern.contains('*') && list_default_patterns().any(|default| default == pattern);
         patterns.extend(project_patterns.into_iter().filter(|pattern| !is_redundant(pattern)));
         if self.is_workspace_forbidden()? {
             patterns.push("*".to_owned());
@@ -106,7 +107,9 @@ impl IgnoreFiles {
     /// Returns the patterns of the selected directories relative to `target`, in the format of [`ForbiddenMatcher`].
     fn list_patterns(&self, target: &str, is_selected: impl Fn(&str) -> bool) -> Vec<String> {
         let mut groups: BTreeMap<usize, Vec<String>> = BTreeMap::new();
-        for ((index, directory), patterns) in self.lock_state().patterns.iter().filter(|(key, _)| is_selected(&key.1)) {
+        for ((index, directory), patterns) in
+            self.lock_state().patterns.iter().filter(|((_, directory), _)| is_selected(directory))
+        {
             let rebased = patterns.iter().flat_map(|pattern| rebase_pattern(pattern, directory, target));
             groups.entry(*index).or_default().extend(rebased);
         }
@@ -134,7 +137,8 @@ impl IgnoreFiles {
                 if second_name.is_empty() {
                     files.push((index, path));
                 } else {
-                    let children = list_entries(&path).into_iter().filter(|it| it.0.eq_ignore_ascii_case(second_name));
+                    let children =
+                        list_entries(&path).into_iter().filter(|(name, _)| name.eq_ignore_ascii_case(second_name));
                     files.extend(children.map(|(name, _)| (index, join_path(&path, &name))));
                 }
             }
@@ -187,7 +191,7 @@ impl IgnoreFiles {
         let make_error = |reason: &dyn Display| make_ignore_file_error(path, reason);
         let real_path = dunce::canonicalize(self.base.join(path)).map_err(|error| make_error(&error))?;
         let boundary = if Path::new(directory).starts_with(&self.workspace) { &self.workspace } else { "" };
-        let target = get_relative_path(&self.base, &real_path).filter(|it| Path::new(it).starts_with(boundary));
+        let target = get_relative_path(&self.base, &real_path).filter(|target| Path::new(target).starts_with(boundary));
         // A settings file can be a symlink to anywhere, because only its `Read` rules are printed.
         if !is_settings_file(path) && (target.as_deref() != Some(path) || depth > 0) {
             let target = target.ok_or_else(|| make_error(&"it resolves outside the workspace"))?;

@@ -3,17 +3,19 @@
 use std::path::Path;
 
 use super::files::{get_parent, get_relative_path, join_path};
-use super::root::Root;
+use super::root::WorkspaceRoot;
 use crate::forbidden::split_path;
 
 /// Returns the workspace-relative path of each file that `text`, the rule at `rule_path`, imports. A reference is
 /// relative to the rule file, or else to `directory`, which the rule governs.
-pub(super) fn find_imports(root: &Root, rule_path: &str, directory: &str, text: &str) -> Vec<String> {
+pub(super) fn find_imports(root: &WorkspaceRoot, rule_path: &str, directory: &str, text: &str) -> Vec<String> {
     let resolve_reference = |reference: &str| {
         let candidates = match get_relative_path(&root.path, Path::new(reference)) {
             Some(path) => vec![path],
             None if reference.starts_with(['/', '~']) => Vec::new(),
-            None => [get_parent(rule_path), directory].map(|it| split_path(&join_path(it, reference)).join("/")).into(),
+            None => {
+                [get_parent(rule_path), directory].map(|base| split_path(&join_path(base, reference)).join("/")).into()
+            }
         };
         // Only a rule in an ancestor directory can import from outside the workspace.
         let is_allowed = |path: &String| !path.starts_with("../") || directory.starts_with("..");
@@ -31,7 +33,8 @@ pub(super) fn find_imports(root: &Root, rule_path: &str, directory: &str, text: 
 
 /// Returns the text after each `@` that starts a word outside code blocks and code spans.
 fn list_references(text: &str) -> Vec<String> {
-    let (mut references, mut open_fence) = (Vec::new(), None);
+    let mut references = Vec::new();
+    let mut open_fence = None;
     for line in text.lines().map(str::trim) {
         let fence_length = line.len() - line.trim_start_matches(['`', '~']).len();
         match open_fence {
@@ -43,11 +46,14 @@ fn list_references(text: &str) -> Vec<String> {
             None if line.contains('@') => {
                 // `\ ` is a space inside a path.
                 let line = line.replace("\\ ", "\0").replace("``", "`");
-                let words = line.split('`').step_by(2).flat_map(str::split_whitespace);
-                let paths = words.filter_map(|word| word.trim_start_matches(['(', '*', '_']).strip_prefix('@'));
-                let paths = paths.filter_map(|path| path.split('#').next());
-                let paths = paths.map(|path| path.trim_end_matches(['.', ',', ';', ':', '!', '?', ')', '*', '_']));
-                references.extend(paths.filter(|path| !path.is_empty()).map(|path| path.replace('\0', " ")));
+                for word in line.split('`').step_by(2).flat_map(str::split_whitespace) {
+                    let Some(reference) = word.trim_start_matches(['(', '*', '_']).strip_prefix('@') else { continue };
+                    let path = reference.split_once('#').map_or(reference, |(path, _)| path);
+                    let path = path.trim_end_matches(['.', ',', ';', ':', '!', '?', ')', '*', '_']);
+                    if !path.is_empty() {
+                        references.push(path.replace('\0', " "));
+                    }
+                }
             }
             None => {}
         }

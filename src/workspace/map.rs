@@ -4,7 +4,7 @@ use std::env;
 use std::path::PathBuf;
 
 use super::files::get_relative_path;
-use super::root::Root;
+use super::root::WorkspaceRoot;
 use super::walk::Listing;
 #[cfg(feature = "soul-map")]
 use crate::soul_map;
@@ -27,8 +27,9 @@ impl Default for SoulMap {
     /// Returns the default budget, no focus, no query and the user's cache directory.
     fn default() -> Self {
         let configured = ["XDG_CACHE_HOME", "LOCALAPPDATA"].into_iter().filter_map(env::var_os).map(PathBuf::from);
-        let cache = configured.chain(env::home_dir().map(|home| home.join(".cache"))).find(|path| path.is_absolute());
-        Self { tokens: Self::DEFAULT_TOKENS, focus: Vec::new(), query: None, cache: cache.map(|it| it.join("promptc")) }
+        let mut candidates = configured.chain(env::home_dir().map(|home| home.join(".cache")));
+        let cache = candidates.find(|path| path.is_absolute()).map(|path| path.join("promptc"));
+        Self { tokens: Self::DEFAULT_TOKENS, focus: Vec::new(), query: None, cache }
     }
 }
 
@@ -37,7 +38,7 @@ impl SoulMap {
     pub const DEFAULT_TOKENS: usize = 2500;
 
     /// Returns each focus path relative to the workspace.
-    pub(super) fn resolve_focus(&self, root: &Root) -> Result<Vec<String>> {
+    pub(super) fn resolve_focus(&self, root: &WorkspaceRoot) -> Result<Vec<String>> {
         let resolve = |focus: &PathBuf| {
             let real_path = dunce::canonicalize(root.path.join(focus)).ok();
             real_path.and_then(|path| get_relative_path(&root.path, &path)).ok_or_else(|| {
@@ -51,7 +52,7 @@ impl SoulMap {
     #[cfg(feature = "soul-map")]
     pub(super) fn render_map(
         &self,
-        root: &Root,
+        root: &WorkspaceRoot,
         listing: &Listing,
         focus_paths: &[String],
         report_progress: &(dyn Fn(usize, usize) + Sync),
@@ -71,12 +72,21 @@ impl SoulMap {
         std::thread::scope(|scope| {
             let run_log = || super::git::run_log(root, &soul_map::LOG_OPTIONS);
             let git_log = root.is_in_repository().then(|| scope.spawn(run_log));
-            soul_map::render_map(&request, || git_log.and_then(|thread| thread.join().ok()).unwrap_or_default())
+            soul_map::render_map(&request, || match git_log {
+                Some(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+                None => String::new(),
+            })
         })
     }
 
     #[cfg(not(feature = "soul-map"))]
-    pub(super) fn render_map(&self, _: &Root, _: &Listing, _: &[String], _: &dyn Fn(usize, usize)) -> Result<String> {
+    pub(super) fn render_map(
+        &self,
+        _: &WorkspaceRoot,
+        _: &Listing,
+        _: &[String],
+        _: &dyn Fn(usize, usize),
+    ) -> Result<String> {
         Err(Error::new(Code::Usage, "this promptc was built without the Soul Map")
             .with_help("build it with the default Cargo feature `soul-map`"))
     }

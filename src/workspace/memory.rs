@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::conventions::CONVENTIONS;
 use super::front_matter::{FrontMatter, extract_title};
-use super::root::Root;
+use super::root::WorkspaceRoot;
 use crate::Result;
 
 const MAX_ENTRIES: usize = 200;
@@ -18,7 +18,7 @@ pub(super) struct MemoryEntry {
     category: String,
 }
 
-pub(super) fn scan_memory(root: &Root) -> Result<Vec<MemoryEntry>> {
+pub(super) fn scan_memory(root: &WorkspaceRoot) -> Result<Vec<MemoryEntry>> {
     let mut entries = Vec::new();
     for directory in &CONVENTIONS.memory {
         for path in root.find_files("", &format!("{directory}/**/*.md")) {
@@ -31,7 +31,9 @@ pub(super) fn scan_memory(root: &Root) -> Result<Vec<MemoryEntry>> {
             let title = extract_title(front_matter.get_text("title").as_deref().unwrap_or(body), MAX_TITLE_LENGTH);
             let subdirectory = path[directory.len() + 1..].split_once('/').map_or("", |(name, _)| name);
             let category = front_matter.get_text("category").unwrap_or_else(|| subdirectory.to_owned());
-            entries.extend(title.map(|title| MemoryEntry { title, path, category }));
+            if let Some(title) = title {
+                entries.push(MemoryEntry { title, path, category });
+            }
         }
     }
     Ok(entries)

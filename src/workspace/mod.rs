@@ -34,7 +34,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value as Json, json};
 
 pub use self::map::SoulMap;
-use self::root::Root;
+use self::root::WorkspaceRoot;
 use self::walk::Listing;
 use crate::diagnostic::Caller;
 use crate::render::Guard;
@@ -104,10 +104,13 @@ impl Scan<'_> {
     fn run_with(
         &self,
         map_options: Option<&SoulMap>,
-        scan_inputs: impl FnOnce(&Root, &Listing, &[String]) -> Result<Vec<(&'static str, Json)>>,
+        scan_inputs: impl FnOnce(&WorkspaceRoot, &Listing, &[String]) -> Result<Vec<(&'static str, Json)>>,
     ) -> Result<ScanResult> {
-        let root = Root::open(&self.directory)?;
-        let focus_paths = map_options.map(|options| options.resolve_focus(&root)).transpose()?.unwrap_or_default();
+        let root = WorkspaceRoot::open(&self.directory)?;
+        let focus_paths = match map_options {
+            Some(options) => options.resolve_focus(&root)?,
+            None => Vec::new(),
+        };
         let is_focused = |path: &str| focus_paths.iter().any(|focus| Path::new(path).starts_with(focus));
         let is_selected = |path: &str| map_options.is_some() && (map::is_input_file(path) || is_focused(path));
         let listing = walk::walk_workspace(&root, &is_selected)?;
@@ -128,6 +131,9 @@ impl ScanResult {
     /// is set again.
     pub fn fill(self, inputs: &mut Inputs) -> Result<()> {
         inputs.guard = Some(self.guard);
-        self.inputs.into_iter().try_for_each(|(name, value)| inputs.set(&name, value).map(drop))
+        for (name, value) in self.inputs {
+            inputs.set(&name, value)?;
+        }
+        Ok(())
     }
 }

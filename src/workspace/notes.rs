@@ -23,13 +23,19 @@ impl Notes {
     pub fn format_lines(&self) -> Vec<String> {
         let mut lines = Vec::new();
         for (reason, paths) in self.0.lock().unwrap_or_else(PoisonError::into_inner).iter() {
-            match paths.first().filter(|_| paths.len() > MAX_PATHS_PER_REASON) {
-                Some(first) => lines.push(format!("skipped `{first}` and {} more: {reason}", paths.len() - 1)),
-                None => lines.extend(paths.iter().map(|path| format!("skipped `{path}`: {reason}"))),
+            match paths.first() {
+                Some(first) if paths.len() > MAX_PATHS_PER_REASON => {
+                    lines.push(format!("skipped `{first}` and {} more: {reason}", paths.len() - 1))
+                }
+                _ => lines.extend(paths.iter().map(|path| format!("skipped `{path}`: {reason}"))),
             }
         }
         lines.sort_unstable();
-        let overflow = (lines.len() > MAX_NOTES).then(|| format!("{} more notes are omitted", lines.len() - MAX_NOTES));
-        lines.into_iter().take(MAX_NOTES).chain(overflow).collect()
+        if lines.len() > MAX_NOTES {
+            let omitted_count = lines.len() - MAX_NOTES;
+            lines.truncate(MAX_NOTES);
+            lines.push(format!("{omitted_count} more notes are omitted"));
+        }
+        lines
     }
 }

@@ -25,14 +25,20 @@ pub(super) fn rebase_pattern(pattern: &str, source: &str, target: &str) -> Vec<S
         return vec![pattern.to_owned()];
     }
     let body = body.trim_start_matches('/');
-    let splits = body.match_indices('/').map(|(index, _)| (&body[..index], &body[index + 1..]));
-    let rebased = splits.filter(|(_, tail)| !tail.is_empty()).filter_map(|(head, tail)| {
-        // A trailing `**` can match all of `subdirectory` and continue below it.
-        let wildcard = if head.ends_with("**") { "**" } else { "" };
-        let is_match = compile_patterns([&*format!("/{head}")])?.matched(subdirectory, true).is_ignore();
-        is_match.then(|| format!("{sign}{wildcard}/{tail}"))
-    });
-    rebased.collect()
+    let mut rebased = Vec::new();
+    for (index, _) in body.match_indices('/') {
+        let head = &body[..index];
+        let tail = &body[index + 1..];
+        if !tail.is_empty()
+            && let Some(matcher) = compile_patterns([&*format!("/{head}")])
+            && matcher.matched(subdirectory, true).is_ignore()
+        {
+            // A trailing `**` can match all of `subdirectory` and continue below it.
+            let wildcard = if head.ends_with("**") { "**" } else { "" };
+            rebased.push(format!("{sign}{wildcard}/{tail}"));
+        }
+    }
+    rebased
 }
 
 /// Like [`rebase_pattern`], but returns `*` if `glob` matches `target` itself or one of its ancestors.

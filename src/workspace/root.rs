@@ -15,7 +15,7 @@ use crate::forbidden::{ForbiddenMatcher, split_path};
 use crate::source::make_read_error;
 use crate::{Code, Error, Result};
 
-pub(super) struct Root {
+pub(super) struct WorkspaceRoot {
     /// The canonical path of the workspace.
     pub path: PathBuf,
     /// The root of the enclosing git repository, or else the workspace.
@@ -26,7 +26,7 @@ pub(super) struct Root {
     pub notes: Arc<Notes>,
 }
 
-impl Root {
+impl WorkspaceRoot {
     pub fn open(directory: &Path) -> Result<Self> {
         let path = dunce::canonicalize(directory).map_err(|error| make_read_error(directory.display(), &error))?;
         let make_error =
@@ -123,7 +123,8 @@ impl Root {
             if !self.resolve_path(&directory).is_some_and(|target| visited.insert((target, index))) {
                 continue;
             }
-            let (segment, is_recursive) = (segments[index], segments[index] == "**");
+            let segment = segments[index];
+            let is_recursive = segment == "**";
             if is_recursive {
                 pending.push((directory.clone(), index + 1));
             }

@@ -10,7 +10,7 @@ use super::files::{get_file_name, trim_blank_lines};
 use super::front_matter::{FrontMatter, extract_title};
 use super::imports::find_imports;
 use super::patterns::rebase_glob;
-use super::root::Root;
+use super::root::WorkspaceRoot;
 use super::walk::Listing;
 use crate::Result;
 use crate::diagnostic::Caller;
@@ -50,7 +50,7 @@ enum Activation {
 }
 
 struct RuleLoader<'a> {
-    root: &'a Root,
+    root: &'a WorkspaceRoot,
     focus_paths: &'a [String],
     listing: &'a Listing,
     caller: Caller,
@@ -60,20 +60,24 @@ struct RuleLoader<'a> {
 
 /// Returns the rules that apply now, and the conditional rules. `listing` contains the files under `focus_paths`.
 pub(super) fn scan_rules(
-    root: &Root,
+    root: &WorkspaceRoot,
     listing: &Listing,
     focus_paths: &[String],
     caller: Caller,
 ) -> Result<(Vec<Rule>, Vec<Rule>)> {
     let mut loader = RuleLoader { root, focus_paths, listing, caller, rules: Vec::new(), total_bytes: 0 };
     for directory in root.list_ancestors().iter().chain(&listing.agent_directories) {
-        for convention in CONVENTIONS.rules.iter().filter(|it| it.nested || !is_subdirectory(directory)) {
-            let paths: Vec<String> = convention.paths.iter().flat_map(|it| root.find_files(directory, it)).collect();
+        for convention in CONVENTIONS.rules.iter().filter(|convention| convention.nested || !is_subdirectory(directory))
+        {
+            let paths: Vec<String> =
+                convention.paths.iter().flat_map(|pattern| root.find_files(directory, pattern)).collect();
             for path in &paths {
                 let inner_path = path[directory.len()..].trim_start_matches('/');
                 let is_inside = |prefix: &String| matches_wildcard(&format!("{prefix}*"), inner_path);
+                if CONVENTIONS.non_rule_directories.iter().any(is_inside) {
+                    continue;
+                }
                 match get_skip_reason(convention, directory, inner_path, &paths) {
-                    _ if CONVENTIONS.non_rule_directories.iter().any(is_inside) => {}
                     Some(reason) => root.notes.record_skip(path, reason),
                     None => loader.load_rule(convention, directory, path)?,
                 }
@@ -107,8 +111,10 @@ impl RuleLoader<'_> {
                 return Ok(());
             }
         };
-        let (has_globs, base_directory) = (!globs.is_empty(), root.get_base_path(directory));
-        let globs: Vec<String> = globs.iter().flat_map(|it| rebase_glob(it, &base_directory, &root.prefix)).collect();
+        let has_globs = !globs.is_empty();
+        let base_directory = root.get_base_path(directory);
+        let globs: Vec<String> =
+            globs.iter().flat_map(|glob| rebase_glob(glob, &base_directory, &root.prefix)).collect();
         if has_globs && globs.is_empty() {
             root.notes.record_skip(path, "its globs match no path inside the workspace");
             return Ok(());
@@ -156,7 +162,12 @@ impl RuleLoader<'_> {
             visited.insert(path.clone());
             if let Some(text) = root.read_file(&path)? {
                 let is_markdown = matches_wildcard("*.md*", &path) || !get_file_name(&path).contains('.');
-                let text = if is_markdown { FrontMatter::parse(&text).1.to_owned() } else { text };
+                let text = if is_markdown {
+                    let (_, body) = FrontMatter::parse(&text);
+                    body.to_owned()
+                } else {
+                    text
+                };
                 self.add_rule(Rule { path, text, ..rule.clone() }, is_markdown, depth + 1, visited)?;
             }
         }
@@ -181,9 +192,8 @@ impl RuleLoader<'_> {
                 && matches_wildcard("AGENTS*.md", &rule.path.replace(&format!("{}/", rule.directory), ""))
         };
         let nested = self.rules.iter().filter(|rule| is_nested_agents_file(rule));
-        let includes_nested =
-            nested.map(|rule| &rule.text).collect::<HashSet<_>>().iter().map(|text| text.len()).sum::<usize>()
-                <= MAX_NESTED_BYTES;
+        let nested_texts: HashSet<&String> = nested.map(|rule| &rule.text).collect();
+        let includes_nested = nested_texts.iter().map(|text| text.len()).sum::<usize>() <= MAX_NESTED_BYTES;
         for rule in &mut self.rules {
             rule.is_conditional &= !(includes_nested && is_nested_agents_file(rule));
             if rule.is_conditional && rule.description.is_empty() {

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::conventions::CONVENTIONS;
 use super::files::{get_file_name, get_parent, trim_blank_lines};
 use super::front_matter::{FrontMatter, extract_title};
-use super::root::Root;
+use super::root::WorkspaceRoot;
 use super::walk::Listing;
 use crate::diagnostic::{Caller, format_suggestion};
 use crate::{Code, Error, Result};
@@ -33,14 +33,17 @@ struct SkillFile {
 
 /// Returns the skills sorted by name. Only those in `requested_names` have a `text`.
 pub(super) fn scan_skills(
-    root: &Root,
+    root: &WorkspaceRoot,
     listing: &Listing,
     requested_names: &[String],
     caller: Caller,
 ) -> Result<Vec<Skill>> {
-    let directories = listing.agent_directories.iter().cloned().chain(root.list_ancestors());
-    let find_paths = |directory: String| CONVENTIONS.skills.iter().flat_map(move |it| root.find_files(&directory, it));
-    let paths: Vec<String> = directories.flat_map(find_paths).collect();
+    let mut paths = Vec::new();
+    for directory in listing.agent_directories.iter().chain(&root.list_ancestors()) {
+        for pattern in &CONVENTIONS.skills {
+            paths.extend(root.find_files(directory, pattern));
+        }
+    }
     let mut files: BTreeMap<String, SkillFile> = BTreeMap::new();
     // In descending order of precedence.
     for path in paths.iter().rev().collect::<IndexSet<_>>() {
@@ -48,7 +51,9 @@ pub(super) fn scan_skills(
         match files.get(&file.skill.name.to_lowercase()) {
             Some(kept) if kept.body == file.body => {}
             Some(kept) => root.notes.record_skip(path, format!("`{}` has the same name", kept.skill.path)),
-            None => drop(files.insert(file.skill.name.to_lowercase(), file)),
+            None => {
+                files.insert(file.skill.name.to_lowercase(), file);
+            }
         }
     }
     for name in requested_names {
@@ -75,7 +80,7 @@ pub(super) fn scan_skills(
     Ok(skills)
 }
 
-fn read_skill(root: &Root, path: &str) -> Result<Option<SkillFile>> {
+fn read_skill(root: &WorkspaceRoot, path: &str) -> Result<Option<SkillFile>> {
     let Some(text) = root.read_file(path)? else { return Ok(None) };
     let (front_matter, body) = FrontMatter::parse(&text);
     let mut is_user_only = front_matter.get_bool("disable-model-invocation") == Some(true);

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use super::conventions::{matches_any_wildcard, matches_wildcard};
-use super::root::Root;
+use super::root::WorkspaceRoot;
 use crate::Result;
 
 const TASKS: [&str; 4] = ["build", "test", "lint", "typecheck"];
@@ -31,7 +31,7 @@ struct Toolchain {
 }
 
 /// Returns the toolchain and its commands on one line, or empty text if no marker file exists.
-pub(super) fn describe_toolchain(root: &Root) -> Result<String> {
+pub(super) fn describe_toolchain(root: &WorkspaceRoot) -> Result<String> {
     let table: ToolchainTable = toml::from_str(include_str!("toolchains.toml")).expect("toolchains.toml is valid");
     let file_names: Vec<String> = root.list_entries("").into_iter().map(|(name, _)| name).collect();
     let Some(mut toolchain) = find_toolchain(&table, &file_names) else { return Ok(String::new()) };
@@ -39,7 +39,11 @@ pub(super) fn describe_toolchain(root: &Root) -> Result<String> {
         // A package in a monorepo uses the lock file of an ancestor directory.
         let names = root.list_ancestors().into_iter().flat_map(|directory| root.list_entries(&directory));
         let names: Vec<String> = names.map(|(name, _)| name).collect();
-        toolchain = find_toolchain(&table, &names).filter(|it| it.commands == toolchain.commands).unwrap_or(toolchain);
+        if let Some(inherited) = find_toolchain(&table, &names)
+            && inherited.commands == toolchain.commands
+        {
+            toolchain = inherited;
+        }
     }
     let tasks = table.commands.get(toolchain.commands.as_ref().unwrap_or(&toolchain.name));
     let mut descriptions = Vec::new();
@@ -60,11 +64,14 @@ pub(super) fn describe_toolchain(root: &Root) -> Result<String> {
 }
 
 fn find_toolchain<'a>(table: &'a ToolchainTable, file_names: &[String]) -> Option<&'a Toolchain> {
-    table.toolchains.iter().find(|it| file_names.iter().any(|name| matches_any_wildcard(&it.markers, name)))
+    table
+        .toolchains
+        .iter()
+        .find(|toolchain| file_names.iter().any(|name| matches_any_wildcard(&toolchain.markers, name)))
 }
 
 /// Evaluates a condition in the syntax that `toolchains.toml` documents.
-fn evaluate_condition(root: &Root, file_names: &[String], condition: &str) -> Result<bool> {
+fn evaluate_condition(root: &WorkspaceRoot, file_names: &[String], condition: &str) -> Result<bool> {
     let (file_pattern, test) = condition.split_at(condition.find(['#', '~']).unwrap_or(condition.len()));
     for name in file_names.iter().filter(|name| matches_wildcard(file_pattern, name)) {
         let text = root.read_file(name)?.unwrap_or_default();
@@ -75,7 +82,8 @@ fn evaluate_condition(root: &Root, file_names: &[String], condition: &str) -> Re
                 .is_some_and(|value| !value.as_str().is_some_and(|script| script.contains("no test specified"))),
             Some((_, word)) => {
                 let code_lines = text.lines().filter_map(|line| line.split('#').next());
-                code_lines.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '/')).any(|it| it == word)
+                let mut words = code_lines.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '/'));
+                words.any(|other| other == word)
             }
             None => true,
         };
@@ -92,7 +100,8 @@ fn parse_configuration(name: &str, text: &str) -> Json {
         Some((_, "json")) => serde_json::from_str(text).unwrap_or_default(),
         Some((_, "toml")) => toml::from_str(text).unwrap_or_default(),
         Some(_) => {
-            let (mut sections, mut section) = (json!({}), "");
+            let mut sections = json!({});
+            let mut section = "";
             for line in text.lines().map(str::trim) {
                 if let Some(header) = line.strip_prefix('[').and_then(|line| line.strip_suffix(']')) {
                     section = header;
@@ -103,7 +112,8 @@ fn parse_configuration(name: &str, text: &str) -> Json {
             sections
         }
         None => {
-            let rules = text.lines().filter(|line| !line.starts_with(['\t', '#'])).filter_map(|it| it.split_once(':'));
+            let rules =
+                text.lines().filter(|line| !line.starts_with(['\t', '#'])).filter_map(|line| line.split_once(':'));
             let rules = rules.filter(|(targets, rest)| !targets.contains('=') && !rest.starts_with('='));
             rules.flat_map(|(targets, _)| targets.split_whitespace()).map(|target| (target, true)).collect()
         }

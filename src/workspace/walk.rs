@@ -10,7 +10,7 @@ use super::conventions::{CONVENTIONS, matches_any_wildcard, starts_any_path};
 use super::files::{is_git_directory, join_path, list_directory, read_pattern_text};
 use super::git::get_common_directory;
 use super::ignore_files::make_ignore_file_error;
-use super::root::Root;
+use super::root::WorkspaceRoot;
 use crate::forbidden::{ForbiddenMatcher, MAX_PATTERN_BYTES};
 use crate::{Error, Result};
 
@@ -29,12 +29,12 @@ pub(super) struct Listing {
 
 struct ScopedGitignore {
     matcher: Gitignore,
-    /// The length of its directory's path relative to `Root::base`, including the trailing `/`.
+    /// The length of its directory's path relative to `WorkspaceRoot::base`, including the trailing `/`.
     prefix_length: usize,
 }
 
 struct Walker<'a> {
-    root: &'a Root,
+    root: &'a WorkspaceRoot,
     is_selected: &'a dyn Fn(&str) -> bool,
     /// Ordered from the outermost directory to the innermost.
     gitignores: Vec<ScopedGitignore>,
@@ -43,7 +43,7 @@ struct Walker<'a> {
 }
 
 /// Lists every directory, and each file for whose path `is_selected` is true. Symlinks are not followed.
-pub(super) fn walk_workspace(root: &Root, is_selected: &dyn Fn(&str) -> bool) -> Result<Listing> {
+pub(super) fn walk_workspace(root: &WorkspaceRoot, is_selected: &dyn Fn(&str) -> bool) -> Result<Listing> {
     let mut walker = Walker { root, is_selected, gitignores: Vec::new(), listing: Listing::default(), entry_count: 0 };
     if root.is_in_repository() {
         let excludes = gitconfig_excludes_path().into_iter().chain([get_common_directory(root).join("info/exclude")]);
@@ -123,8 +123,10 @@ impl Walker<'_> {
         entries: &[(String, FileType)],
     ) -> Result<Option<Arc<ForbiddenMatcher>>> {
         let is_ignore_file = |name: &str| name.starts_with('.') && starts_any_path(&CONVENTIONS.ignore_files, name);
-        let load = || self.root.ignore_files.get_matcher(&self.root.get_base_path(directory));
-        entries.iter().any(|(name, _)| is_ignore_file(name)).then(load).transpose()
+        if !entries.iter().any(|(name, _)| is_ignore_file(name)) {
+            return Ok(None);
+        }
+        self.root.ignore_files.get_matcher(&self.root.get_base_path(directory)).map(Some)
     }
 
     fn push_directory_gitignores(&mut self, directory: &str, entries: &[(String, FileType)]) -> Result<()> {
@@ -153,9 +155,13 @@ impl Walker<'_> {
     }
 
     fn is_gitignored(&self, base_path: &str, is_directory: bool) -> bool {
-        let gitignores = self.gitignores.iter().rev();
-        let mut matches = gitignores.map(|it| it.matcher.matched(&base_path[it.prefix_length..], is_directory));
-        matches.find(|result| !result.is_none()).is_some_and(|result| result.is_ignore())
+        for gitignore in self.gitignores.iter().rev() {
+            let result = gitignore.matcher.matched(&base_path[gitignore.prefix_length..], is_directory);
+            if !result.is_none() {
+                return result.is_ignore();
+            }
+        }
+        false
     }
 }
 
@@ -163,5 +169,6 @@ fn is_agent_entry(name: &str, kind: &FileType) -> bool {
     if name.starts_with('.') {
         return !kind.is_file();
     }
-    name.ends_with(['d', 'D']) && CONVENTIONS.rules.iter().any(|it| it.nested && starts_any_path(&it.paths, name))
+    name.ends_with(['d', 'D'])
+        && CONVENTIONS.rules.iter().any(|convention| convention.nested && starts_any_path(&convention.paths, name))
 }

@@ -7,10 +7,7 @@ use std::{env, fs, io};
 use regex_automata::dfa::{StartKind, dense};
 use regex_automata::util::syntax;
 use regex_syntax::hir::{Class, HirKind};
-use serde_json::Value as Json;
 
-const STANDARD_INPUTS: &str = "src/pack/standard.toml";
-const ROUTING_KEYS: [&str; 7] = ["function_calling", "line", "since", "name", "prefix", "provider", "api"];
 const PACK_ROOTS: [&str; 6] = ["promptc.toml", "models.toml", "variants", "components", "prompts", "tools"];
 
 /// Each Unicode class of the split pattern, the bytes that replace it, and the byte that represents its non-ASCII
@@ -30,7 +27,7 @@ const CHARACTER_CLASSES: [(&str, &str, u8); 9] = [
 fn main() -> Result<(), Box<dyn Error>> {
     let output_directory = PathBuf::from(env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?);
     write_pack_table(&output_directory)?;
-    write_model_table(&output_directory)?;
+
     // The tokenizer tables depend only on this executable, so an edit to the pack does not rebuild them.
     let get_modified_time = |path: PathBuf| fs::metadata(path).and_then(|metadata| metadata.modified()).ok();
     if get_modified_time(output_directory.join("o200k.dfa")) <= get_modified_time(env::current_exe()?) {
@@ -48,39 +45,11 @@ fn write_pack_table(output_directory: &Path) -> io::Result<()> {
         collect_files(root.to_owned(), &mut paths)?;
     }
     paths.sort();
-    println!("cargo::rerun-if-changed={STANDARD_INPUTS}");
-    fs::write(output_directory.join("standard.json"), convert_to_json(STANDARD_INPUTS).unwrap_or_default())?;
-    let format_row = |path: &String| {
-        let bytes = format!("include_bytes!(concat!(env!(\"CARGO_MANIFEST_DIR\"), \"/\", {path:?}))");
-        format!("({path:?}, {bytes}, {:?}),\n", convert_to_json(path).filter(|_| path != "models.toml"))
-    };
-    let table: String = paths.iter().map(format_row).collect();
+    let mut table = String::new();
+    for path in paths {
+        table += &format!("({path:?}, include_bytes!(concat!(env!(\"CARGO_MANIFEST_DIR\"), \"/\", {path:?}))),\n");
+    }
     fs::write(output_directory.join("builtin.rs"), format!("&[\n{table}]"))
-}
-
-/// Writes `models.toml` in two parts: what routing reads, and the rules that only a request does.
-fn write_model_table(output_directory: &Path) -> Result<(), Box<dyn Error>> {
-    let mut table: Json = serde_json::from_str(&convert_to_json("models.toml").ok_or("models.toml is invalid")?)?;
-    let rules = table["requests"].as_array_mut().ok_or("models.toml has no `requests`")?;
-    let request_rules = Json::from_iter(rules.extract_if(.., |rule| rule["function_calling"].is_null()));
-    // The split would change the precedence of any other setting of such a rule.
-    let is_routing_key = |key: &String| ROUTING_KEYS.contains(&&**key);
-    if !rules.iter().filter_map(Json::as_object).flat_map(|rule| rule.keys()).all(is_routing_key) {
-        return Err(format!("a rule of models.toml with `function_calling` can have only {ROUTING_KEYS:?}").into());
-    }
-    fs::write(output_directory.join("request-rules.json"), request_rules.to_string())?;
-    Ok(fs::write(output_directory.join("routing.json"), table.to_string())?)
-}
-
-/// Converts a YAML or TOML file to JSON, which parses several times as fast.
-fn convert_to_json(path: &str) -> Option<String> {
-    let text = fs::read_to_string(path).ok()?;
-    // Each format's own value type rejects a duplicate key, which JSON's would drop.
-    match path.rsplit_once('.')?.1 {
-        "yaml" => serde_json::to_string(&serde_yaml::from_str::<serde_yaml::Value>(&text).ok()?).ok(),
-        "toml" => serde_json::to_string(&toml::from_str::<toml::Table>(&text).ok()?).ok(),
-        _ => None,
-    }
 }
 
 fn collect_files(path: String, paths: &mut Vec<String>) -> io::Result<()> {
@@ -107,11 +76,14 @@ fn write_vocabulary(output_directory: &Path) -> Result<(), Box<dyn Error>> {
 fn write_character_runs(output_directory: &Path) -> Result<(), Box<dyn Error>> {
     let mut representatives = vec![b'!'; char::MAX as usize + 1];
     // `(?i)s` also matches the long s.
-    for (class, representative) in CHARACTER_CLASSES.map(|it| (it.0, it.2)).into_iter().chain([("(?i)s", b's')]) {
+    let classes = CHARACTER_CLASSES.map(|(class, _, representative)| (class, representative));
+    for (class, representative) in classes.into_iter().chain([("(?i)s", b's')]) {
         let HirKind::Class(Class::Unicode(ranges)) = regex_syntax::parse(class)?.into_kind() else {
             return Err(format!("`{class}` is not a character class").into());
         };
-        ranges.iter().for_each(|it| representatives[it.start() as usize..=it.end() as usize].fill(representative));
+        for range in ranges.iter() {
+            representatives[range.start() as usize..=range.end() as usize].fill(representative);
+        }
     }
     let starts = (1..representatives.len()).filter(|&code| representatives[code] != representatives[code - 1]);
     let runs = Vec::from_iter(starts.map(|code| code << 8 | usize::from(representatives[code])));

@@ -87,6 +87,4 @@ pub(super) struct Fallback {
 
 impl TableFile {
     pub const PATH: &str = "models.toml";
-    /// The built-in file as JSON, with only those `requests` rules that set `function_calling`.
-    pub const BUILTIN_ROUTING: &str = include_str!(concat!(env!("OUT_DIR"), "/routing.json"));
 }

@@ -158,9 +158,9 @@ pub(crate) enum Dialect {
 
 impl Settings {
     /// Merges the `rules` that match `model` in the format `api`. A later rule takes precedence.
-    pub(super) fn from_rules<'a>(rules: impl DoubleEndedIterator<Item = &'a Self>, model: &Model, api: Api) -> Self {
+    pub(super) fn from_rules(rules: &[Self], model: &Model, api: Api) -> Self {
         let mut settings = Self::default();
-        for rule in rules.rev().filter(|rule| rule.matches_model(model, api)).cloned() {
+        for rule in rules.iter().rev().filter(|rule| rule.matches_model(model, api)).cloned() {
             fill!(settings, rule: function_calling, levels, reasoning, budgets);
             fill!(settings, rule: reasoning_object, tools_stop_reasoning, bound_reasoning, prefilled_reasoning);
             fill!(settings, rule: signed_calls, max_output, max_completion_tokens, requires_max_tokens);
@@ -177,8 +177,8 @@ impl Settings {
 
     /// Whether `rules` allow native tools for `model`. Unlike `from_rules`, it copies nothing.
     pub(super) fn has_function_calling(rules: &[Self], model: &Model) -> bool {
-        rules.iter().rev().find_map(|rule| rule.function_calling.filter(|_| rule.matches_model(model, model.api)))
-            != Some(false)
+        let rule = rules.iter().rfind(|rule| rule.function_calling.is_some() && rule.matches_model(model, model.api));
+        rule.is_none_or(|rule| rule.function_calling == Some(true))
     }
 
     fn matches_model(&self, model: &Model, api: Api) -> bool {

@@ -1,24 +1,16 @@
 //! The merged `models.toml` files, and the resolution of a model id.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{Arc, Mutex};
 
 use super::file::{Exception, Fallback, LineFile, ProviderFile, TableFile};
 use super::id::Id;
 use super::pattern::Pattern;
 use super::{Api, Model, Provider, Settings, Target, Version};
-use crate::diagnostic::SourceFile;
-use crate::source::Format;
-use crate::syntax::{Document, Map, Text};
+use crate::syntax::{Map, Text};
 use crate::{Code, Error, Result};
 
 const MAX_ID: usize = 2048;
-
-/// The built-in rules that routing does not read. Only a request parses them.
-static REQUEST_RULES: LazyLock<Vec<Settings>> = LazyLock::new(|| {
-    let file = SourceFile::new(TableFile::PATH, include_str!(concat!(env!("OUT_DIR"), "/request-rules.json")));
-    Document::parse_file(&file, Format::Json).expect("the built-in rules are valid")
-});
 
 struct Host {
     provider: Arc<Provider>,
@@ -45,7 +37,7 @@ pub(crate) struct ModelTable {
     vendors: Vec<(Text, Arc<str>)>,
     fallback_family: Arc<str>,
     fallback_host: usize,
-    /// The rules that take precedence over [`REQUEST_RULES`], the top pack's last.
+    /// The rules of all files, the top pack's last.
     requests: Vec<Settings>,
     /// The last result of `resolve`. A host builds for the same model turn after turn.
     last_resolved: Mutex<Option<(Target, Model)>>,
@@ -177,7 +169,7 @@ impl ModelTable {
     }
 
     pub fn get_settings(&self, model: &Model, api: Api) -> Settings {
-        Settings::from_rules(self.list_rules(), model, api)
+        Settings::from_rules(&self.requests, model, api)
     }
 
     /// Formats the request settings of `model` at its provider on one line.
@@ -187,11 +179,7 @@ impl ModelTable {
 
     /// Returns the smallest `max_tools` of any rule.
     pub fn get_min_tool_limit(&self) -> Option<usize> {
-        self.list_rules().filter_map(|rule| rule.max_tools).min()
-    }
-
-    fn list_rules(&self) -> impl DoubleEndedIterator<Item = &Settings> {
-        REQUEST_RULES.iter().chain(&self.requests)
+        self.requests.iter().filter_map(|rule| rule.max_tools).min()
     }
 
     pub fn list_providers(&self) -> impl Iterator<Item = &Arc<Provider>> {

@@ -8,7 +8,7 @@ use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value as Json;
 
 use super::merge::ListEdit;
-use crate::syntax::{Map, TOML_DATETIME_KEY, Text, consume_budget};
+use crate::syntax::{Map, TOML_DATETIME_KEY, Text};
 use crate::template::Template;
 
 /// A JSON value whose strings have source positions. A duplicate key is an error.
@@ -79,7 +79,6 @@ fn is_list_edit(map: &Map<Data>) -> bool {
 
 impl<'de> Deserialize<'de> for Data {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        consume_budget(0)?;
         deserializer.deserialize_any(DataVisitor)
     }
 }

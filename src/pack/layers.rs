@@ -230,14 +230,8 @@ impl Layer {
     }
 
     pub(super) fn parse_document<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
-        parse_pack_document(path, &self.read_file(path)?)
+        Document::parse_file(&self.read_file(path)?, Format::from_path(path).unwrap_or(Format::Yaml))
     }
-}
-
-/// Parses the YAML or TOML `file`, whose pack-relative path is `path`.
-pub(super) fn parse_pack_document<T: DeserializeOwned>(path: &str, file: &Arc<SourceFile>) -> Result<T> {
-    let format = Format::from_path(path).unwrap_or(Format::Yaml);
-    Document::parse_file_or_json(EmbeddedSource::find_json(path, file), file, format)
 }
 
 /// Returns the value of `result`, or adds its error to `errors`.

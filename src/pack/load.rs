@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 
 use super::layers::{LayerHook, collect_error};
 use super::{Components, Layer, Layers, Manifest, Names, Pack, PackContents, Prompts, Tools, Variants};
-use crate::concurrency::run_concurrently;
+
 use crate::diagnostic::SourceFile;
 use crate::model::{ModelTable, TableFile};
 #[cfg(feature = "fs")]
@@ -15,9 +15,6 @@ use crate::source::{EmbeddedSource, Format, MemorySource, PackSource, decode_pac
 use crate::syntax::Document;
 use crate::template::Engine;
 use crate::{Error, Result};
-
-/// Fewer tool files parse in less time than it takes to start a thread.
-const MIN_CONCURRENT_TOOLS: usize = 10;
 
 impl Pack {
     /// Loads the pack that is compiled into promptc.
@@ -88,21 +85,13 @@ fn load_pack(top: Layer, hook: LayerHook) -> Result<Pack> {
     let checks_references = errors.is_empty();
     let layers = Arc::new(layers);
     let manifest = Manifest::new(manifests, &mut errors);
-    let mut load_others = || {
-        let prompts = Prompts::load(&layers, &mut errors);
-        let variants =
-            Variants::load(&layers, prompts.list_definitions().next().is_some(), checks_references, &mut errors);
-        let components = Components::load(&layers, &variants, &mut errors);
-        (prompts, variants, components, load_models(&layers))
-    };
-    let tool_paths = layers.get_all().iter().flat_map(Layer::list_paths).filter(|path| path.starts_with("tools/"));
-    let (tool_files, (mut prompts, variants, components, models)) = match tool_paths.count() {
-        ..MIN_CONCURRENT_TOOLS => (Tools::parse_files(&layers), load_others()),
-        _ => run_concurrently(|| Tools::parse_files(&layers), load_others),
-    };
-    let tools = Tools::new(tool_files, Some(&manifest.parameters).filter(|_| checks_references), &mut errors);
+    let mut prompts = Prompts::load(&layers, &mut errors);
+    let has_prompts = prompts.list_definitions().next().is_some();
+    let variants = Variants::load(&layers, has_prompts, checks_references, &mut errors);
+    let components = Components::load(&layers, &variants, &mut errors);
+    let tools = Tools::load(&layers, checks_references.then_some(&manifest.parameters), &mut errors);
     let names = Names::new(&manifest, &variants, &components, &mut errors);
-    let models = collect_error(models, &mut errors);
+    let models = collect_error(load_models(&layers), &mut errors);
     let engine = Engine::new(layers.clone());
     let Some(models) = models.filter(|_| errors.is_empty()) else {
         // A successful load defers these files to their first use.
@@ -156,7 +145,7 @@ fn merge_model_files(mut files: Vec<Arc<SourceFile>>) -> Result<Arc<ModelTable>>
     const PATH: &str = TableFile::PATH;
     let read_builtin = || decode_pack_file(format!("{}:{PATH}", Pack::BUILTIN), EmbeddedSource.read_file(PATH)?);
     let lowest = files.pop_if(|lowest| is_builtin_table(lowest)).map_or_else(read_builtin, Ok)?;
-    let lowest = Document::parse_file_or_json(Some(TableFile::BUILTIN_ROUTING), &lowest, Format::Toml);
-    let tables = files.iter().map(|file| Document::parse_file(file, Format::Toml)).chain([lowest]);
+    files.push(lowest);
+    let tables = files.iter().map(|file| Document::parse_file(file, Format::Toml));
     ModelTable::new(tables.collect::<Result<_>>()?).map(Arc::new)
 }

@@ -17,9 +17,8 @@ use crate::template::{Expression, Whitespace};
 use crate::{Code, Error, Result};
 
 static STANDARD_INPUTS: LazyLock<Map<InputFile>> = LazyLock::new(|| {
-    let json = include_str!(concat!(env!("OUT_DIR"), "/standard.json"));
     let file = decode_pack_file("builtin:standard.toml".into(), include_bytes!("standard.toml").into());
-    let manifest = file.and_then(|file| Document::parse_file_or_json::<ManifestFile>(Some(json), &file, Format::Toml));
+    let manifest = file.and_then(|file| Document::parse_file::<ManifestFile>(&file, Format::Toml));
     manifest.expect("standard.toml is valid").inputs
 });
 

@@ -11,12 +11,12 @@ use serde::de::{self, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use super::component::parse_front_matter;
-use super::layers::{Layers, make_duplicate_error, parse_pack_document};
+use super::layers::{Layers, make_duplicate_error};
 use super::merge::ListEdit;
 use super::variant::Budget;
 use super::{Data, MessageItem, Pack, PromptId, ResolvedPrompt, VariantId};
 use crate::source::{Format, get_prompt_name};
-use crate::syntax::Text;
+use crate::syntax::{Document, Text};
 use crate::{Error, GenerationOptions, Result};
 
 /// A prompt. In a text file, these keys are the front matter.
@@ -133,8 +133,8 @@ impl PromptDefinition {
 
     fn parse_file(&self, layers: &Layers) -> Result<PromptFile> {
         let file = self.read_source_file(layers)?;
-        if Format::from_path(&self.path).is_some() {
-            return parse_pack_document(&self.path, &file);
+        if let Some(format) = Format::from_path(&self.path) {
+            return Document::parse_file(&file, format);
         }
         let (keys, body): (PromptFile, Text) = parse_front_matter(file)?;
         if let Some(template) = keys.template {

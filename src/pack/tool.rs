@@ -105,26 +105,18 @@ pub(crate) struct Tools {
     index: HashMap<String, Vec<ToolId>>,
 }
 
-/// The stem, the file and the keys.
-type ParsedFile<'a> = (&'a str, Arc<SourceFile>, ToolFile);
-
 impl Tools {
     /// Without `shared_parameters`, only the syntax of the files is checked.
-    /// Parses the tool files of each layer, the lowest first. Also returns the errors.
-    pub(super) fn parse_files(layers: &Layers) -> (Vec<Vec<ParsedFile<'_>>>, Vec<Error>) {
-        let mut errors = Vec::new();
-        let files = layers.get_all().iter().rev().map(|layer| layer.parse_documents("tools", &mut errors)).collect();
-        (files, errors)
-    }
-
-    pub(super) fn new(
-        (layers, parse_errors): (Vec<Vec<ParsedFile>>, Vec<Error>),
+    pub(super) fn load(
+        layers: &Layers,
         shared_parameters: Option<&Map<ParameterFile>>,
         errors: &mut Vec<Error>,
     ) -> Self {
-        let (mut tools, error_count) = (Self::default(), errors.len());
-        errors.extend(parse_errors);
-        for files in layers {
+        let mut tools = Self::default();
+        let error_count = errors.len();
+        let files_by_layer: Vec<_> =
+            layers.get_all().iter().rev().map(|layer| layer.parse_documents::<ToolFile>("tools", errors)).collect();
+        for files in files_by_layer {
             let mut seen: HashMap<Arc<str>, Arc<SourceFile>> = HashMap::default();
             let lower_count = tools.specs.len();
             for (stem, file, mut keys) in files {

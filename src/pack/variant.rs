@@ -8,11 +8,12 @@ use serde::{Deserialize, Deserializer};
 
 use super::component::Override;
 use super::data::Data;
-use super::layers::{Layers, make_duplicate_error, parse_pack_document};
+use super::layers::{Layers, make_duplicate_error};
 use super::merge::ListEdit;
 use super::{MessageItem, VariantId};
 use crate::diagnostic::SourceFile;
-use crate::syntax::{FromMap, Map, Text, allow_string, deserialize_text_or_map};
+use crate::source::Format;
+use crate::syntax::{Document, FromMap, Map, Text, allow_string, deserialize_text_or_map};
 use crate::template::{Expression, Template};
 use crate::{Code, Error, GenerationOptions, Result, Span, Target};
 
@@ -136,7 +137,7 @@ impl Variants {
                 ));
             }
             let file = SourceFile::new("<default variant>", "labels: {use_native_tools: 1}\n");
-            let keys = parse_pack_document("generic.yaml", &file).unwrap_or_default();
+            let keys = Document::parse_file(&file, Format::Yaml).expect("the default variant is valid");
             files.insert(GENERIC.to_owned(), vec![LayerFile { layer: layers.get_all().len() - 1, file, keys }]);
         }
         let generic = VariantId::new(files.keys().take_while(|id| *id != GENERIC).count());

@@ -6,8 +6,8 @@ use std::rc::Rc;
 use serde::de::value::{SeqDeserializer, StrDeserializer};
 use serde::de::{self, DeserializeSeed, Deserializer, IntoDeserializer, MapAccess, Unexpected, Visitor};
 
-use super::document::set_scalar_offset;
-use super::tree::{Node, NodeValue};
+use super::context::enter_node;
+use super::tree::{Entry, Literal, Node, NodeValue};
 use crate::{Code, Error};
 
 pub(super) const QUOTING_HELP: &str =
@@ -91,35 +91,69 @@ impl fmt::Display for NodeError {
 
 impl std::error::Error for NodeError {}
 
+impl Node {
+    /// Passes the value to `visitor` by its own type, whatever its tag.
+    fn visit_value<'de, V: Visitor<'de>>(&self, visitor: V) -> Result<V::Value, NodeError> {
+        let result = self.enter().and_then(|()| match &self.value {
+            NodeValue::String(text) => visitor.visit_str(text),
+            NodeValue::Literal { value, .. } => visit_literal(*value, visitor),
+            NodeValue::List(items) => visitor.visit_seq(SeqDeserializer::new(items.iter().map(|item| &**item))),
+            NodeValue::Map(entries) => {
+                let mut access = Entries { remaining: entries.iter(), current: None };
+                visitor.visit_map(&mut access).map_err(|error| match access.current {
+                    Some(Entry { key, .. }) if error.kind == NodeErrorKind::DuplicateKey => {
+                        locate_in_entry(error, key, key)
+                    }
+                    _ => error,
+                })
+            }
+        });
+        result.map_err(|error| error.with_offset(self))
+    }
+
+    /// Passes a literal to a `visitor` that expects a string or a collection, and may convert it.
+    fn visit_unexpected_literal<'de, V: Visitor<'de>>(
+        &self,
+        value: Literal,
+        visitor: V,
+    ) -> Result<V::Value, NodeError> {
+        self.enter()?;
+        let result = visit_literal::<V, serde_json::Error>(value, visitor);
+        result.map_err(|error| <NodeError as de::Error>::custom(error).with_offset(self))
+    }
+
+    fn enter(&self) -> Result<(), NodeError> {
+        enter_node(self.offset, self.get_text().map_or(0, str::len))
+    }
+}
+
+fn visit_literal<'de, V: Visitor<'de>, E: de::Error>(literal: Literal, visitor: V) -> Result<V::Value, E> {
+    match literal {
+        Literal::Null => visitor.visit_unit(),
+        Literal::Bool(value) => visitor.visit_bool(value),
+        Literal::Signed(value) => visitor.visit_i64(value),
+        Literal::Unsigned(value) => visitor.visit_u64(value),
+        Literal::Float(value) => visitor.visit_f64(value),
+    }
+}
+
 impl<'de> Deserializer<'de> for &Node {
     type Error = NodeError;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, NodeError> {
-        set_scalar_offset(self.offset);
-        let result = match &self.value {
-            NodeValue::Scalar(text, None) => visitor.visit_str(text),
-            NodeValue::Scalar(_, Some(value)) => match (value.as_bool(), value.as_i64(), value.as_f64()) {
-                (Some(value), ..) => visitor.visit_bool(value),
-                (_, Some(number), _) => visitor.visit_i64(number),
-                (.., Some(number)) => visitor.visit_f64(number),
-                _ => visitor.visit_unit(),
-            },
-            NodeValue::List(items) => visitor.visit_seq(SeqDeserializer::new(items.iter().map(|item| &**item))),
-            NodeValue::Map(children) => {
-                let mut access = Entries { remaining: children.as_chunks().0.iter(), current: None };
-                visitor.visit_map(&mut access).map_err(|error| match access.current {
-                    Some([key, _]) if error.kind == NodeErrorKind::DuplicateKey => locate_in_entry(error, key, key),
-                    _ => error,
-                })
-            }
-        };
-        result.map_err(|error| error.with_offset(self))
+        let Some(tag) = &self.unsupported_tag else { return self.visit_value(visitor) };
+        let error = Error::new(Code::InvalidFile, format!("the YAML tag `{tag}` is not supported for this value"));
+        Err(NodeError::new(NodeErrorKind::InvalidValue, error.with_help(QUOTING_HELP)).with_offset(self))
     }
 
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, NodeError> {
-        let NodeValue::Scalar(text, _) = &self.value else { return self.deserialize_any(visitor) };
-        set_scalar_offset(self.offset);
-        visitor.visit_str(text).map_err(|error: NodeError| error.with_offset(self))
+        match (self.get_text(), &self.value) {
+            (Some(text), _) => {
+                self.enter().and_then(|()| visitor.visit_str(text)).map_err(|error| error.with_offset(self))
+            }
+            (None, NodeValue::Literal { value, .. }) => self.visit_unexpected_literal(*value, visitor),
+            (None, _) => self.visit_value(visitor),
+        }
     }
 
     fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, NodeError> {
@@ -135,20 +169,25 @@ impl<'de> Deserializer<'de> for &Node {
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, NodeError> {
-        if self.is_null() {
-            visitor.visit_seq(SeqDeserializer::new([self; 0].into_iter()))
-        } else {
-            self.deserialize_any(visitor)
+        match &self.value {
+            _ if self.is_omitted() => visitor.visit_seq(SeqDeserializer::new(std::iter::empty::<&Node>())),
+            NodeValue::Literal { value: Literal::Null, .. } => self.visit_unexpected_literal(Literal::Null, visitor),
+            _ => self.visit_value(visitor),
         }
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, NodeError> {
-        match &self.value {
-            _ if self.is_null() => visitor.visit_map(Entries { remaining: [].iter(), current: None }),
-            NodeValue::Map(_) => self.deserialize_any(visitor),
-            NodeValue::List(_) => Err(de::Error::invalid_type(Unexpected::Seq, &"a map")),
-            NodeValue::Scalar(text, _) => Err(de::Error::invalid_type(Unexpected::Str(text), &"a map")),
-        }
+        let actual = match &self.value {
+            _ if self.is_omitted() => return visitor.visit_map(Entries { remaining: [].iter(), current: None }),
+            NodeValue::Map(_) => return self.visit_value(visitor),
+            NodeValue::Literal { value: Literal::Null, .. } => {
+                return self.visit_unexpected_literal(Literal::Null, visitor);
+            }
+            NodeValue::List(_) => return Err(de::Error::invalid_type(Unexpected::Seq, &"a map")),
+            NodeValue::String(text) | NodeValue::Literal { spelling: Some(text), .. } => text.clone(),
+            NodeValue::Literal { value, spelling: None } => value.to_string(),
+        };
+        Err(de::Error::invalid_type(Unexpected::Str(&actual), &"a map"))
     }
 
     fn deserialize_struct<V: Visitor<'de>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, NodeError> {
@@ -160,12 +199,12 @@ impl<'de> Deserializer<'de> for &Node {
     }
 
     fn deserialize_enum<V: Visitor<'de>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, NodeError> {
-        match &self.value {
-            NodeValue::Scalar(text, _) => {
-                visitor.visit_enum(StrDeserializer::new(text)).map_err(|error: NodeError| error.with_offset(self))
-            }
-            _ => Err(de::Error::custom("expected a name, found a list or a map")),
-        }
+        let name = match &self.value {
+            NodeValue::String(text) | NodeValue::Literal { spelling: Some(text), .. } => text.clone(),
+            NodeValue::Literal { value, spelling: None } => value.to_string(),
+            _ => return Err(de::Error::custom("expected a name, found a list or a map")),
+        };
+        visitor.visit_enum(StrDeserializer::new(&name)).map_err(|error: NodeError| error.with_offset(self))
     }
 
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, NodeError> {
@@ -174,7 +213,7 @@ impl<'de> Deserializer<'de> for &Node {
 
     fn deserialize_i64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, NodeError> {
         match &self.value {
-            NodeValue::Scalar(text, None) => Err(de::Error::invalid_type(Unexpected::Str(text), &"an integer")),
+            NodeValue::String(text) => Err(de::Error::invalid_type(Unexpected::Str(text), &"an integer")),
             _ => self.deserialize_any(visitor),
         }
     }
@@ -201,16 +240,16 @@ impl<'de> IntoDeserializer<'de, NodeError> for &Node {
 }
 
 struct Entries<'a> {
-    remaining: std::slice::Iter<'a, [Rc<Node>; 2]>,
-    current: Option<&'a [Rc<Node>; 2]>,
+    remaining: std::slice::Iter<'a, Entry>,
+    current: Option<&'a Entry>,
 }
 
 impl<'de> MapAccess<'de> for Entries<'_> {
     type Error = NodeError;
 
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, NodeError> {
-        self.current = self.remaining.find(|[key, _]| !key.is_skipped.get());
-        let Some([key, value]) = self.current else { return Ok(None) };
+        self.current = self.remaining.find(|entry| !entry.key.is_skipped.get());
+        let Some(Entry { key, value }) = self.current else { return Ok(None) };
         seed.deserialize(&**key).map(Some).map_err(|mut error| {
             if matches!(&error.kind, NodeErrorKind::UnknownKey(name) if name.contains(' ')) && value.is_null() {
                 error.error = error.error.with_help("inside `{...}`, put quotes around a value that contains a comma");
@@ -220,16 +259,10 @@ impl<'de> MapAccess<'de> for Entries<'_> {
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, NodeError> {
-        let [key, value] = self.current.ok_or_else(|| de::Error::custom("a value was requested before its key"))?;
+        let Entry { key, value } =
+            self.current.ok_or_else(|| de::Error::custom("a value was requested before its key"))?;
         seed.deserialize(&**value).map_err(|mut error| {
-            if let (NodeValue::Scalar(name, _), NodeErrorKind::UnknownKey(inner), NodeValue::Map(_)) =
-                (&key.value, &error.kind, &value.value)
-                && name == "parameters"
-                && ["type", "properties", "required", "$schema"].contains(&inner.as_str())
-                && error.key.as_ref().is_some_and(
-                    |inner| matches!(&value.value, NodeValue::Map(it) if it.iter().any(|it| Rc::ptr_eq(it, inner))),
-                )
-            {
+            if key.get_text() == Some("parameters") && is_json_schema_keyword_error(&error, value) {
                 let cause = Error::new(Code::InvalidFile, "`parameters` takes a list of parameters, not a JSON Schema");
                 error = NodeError::new(
                     NodeErrorKind::InvalidValue,
@@ -240,6 +273,16 @@ impl<'de> MapAccess<'de> for Entries<'_> {
             locate_in_entry(error, key, value)
         })
     }
+}
+
+/// Returns whether `error` is about a key of `map` itself that is unknown there, but a keyword of JSON Schema.
+fn is_json_schema_keyword_error(error: &NodeError, map: &Node) -> bool {
+    let (NodeErrorKind::UnknownKey(name), Some(key), NodeValue::Map(entries)) = (&error.kind, &error.key, &map.value)
+    else {
+        return false;
+    };
+    ["type", "properties", "required", "$schema"].contains(&name.as_str())
+        && entries.iter().any(|entry| entry.key.offset == key.offset)
 }
 
 fn locate_in_entry(mut error: NodeError, key: &Rc<Node>, location: &Node) -> NodeError {

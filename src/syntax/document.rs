@@ -1,191 +1,104 @@
-//! Parses YAML, TOML and JSON into typed values.
-//!
-//! The primary parsers are fast, but report positions only with errors. When a span or an error is needed, the document
-//! is parsed once more into a [`Node`] tree, and deserialized from that.
+//! Parses YAML, TOML and JSON into typed values: first into a [`Node`], and then from that.
 
-use std::cell::RefCell;
 use std::ops::Range;
 use std::rc::Rc;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use serde::de::{self, DeserializeOwned};
+use serde::de::DeserializeOwned;
 
+use super::context::DocumentContext;
 use super::deserializer::{NodeError, NodeErrorKind, QUOTING_HELP};
+use super::json::{convert_json_error, parse_json};
+use super::toml::parse_toml;
 use super::tree::{MAX_DEPTH, Node, TreeError};
+use super::yaml::parse_yaml;
 use crate::diagnostic::SourceFile;
-use crate::source::Format;
+use crate::source::{Format, MAX_INPUT_BYTES};
 use crate::{Code, Error, Result};
 
-/// The time of the YAML parser is quadratic in the bracket depth.
-const MAX_BRACKET_DEPTH: usize = 500;
 /// A parsed value occupies about 100 bytes, however short its source is.
 const MAX_VALUES: usize = 1_000_000;
 const MAX_REPORTED_ERRORS: usize = 20;
 
-/// A file, or its front matter, as deserialized into one type.
-#[derive(Debug)]
-pub(crate) struct Document {
-    pub(super) file: Arc<SourceFile>,
+/// A file, or its front matter.
+pub(crate) struct Document<'a> {
+    file: &'a Arc<SourceFile>,
     range: Range<usize>,
     format: Format,
-    /// Deserializes a tree into the same type, and discards the value.
-    deserialize_tree: fn(&Node) -> Option<NodeError>,
-    /// By scalar index.
-    scalar_offsets: OnceLock<Vec<usize>>,
 }
 
-/// An error of a primary parser.
-struct ParseError {
-    message: String,
-    offset: usize,
-}
-
-struct ParserState {
-    document: Arc<Document>,
-    scalar_count: usize,
-    /// The offset of each scalar so far, and of the current node. Only a tree sets them.
-    scalar_offsets: Vec<usize>,
-    current_offset: Option<usize>,
-    /// The bytes that may still be read. It bounds the expansion of YAML aliases.
-    budget: usize,
-}
-
-thread_local! {
-    static PARSER_STATE: RefCell<Option<ParserState>> = const { RefCell::new(None) };
-}
-
-impl Document {
+impl Document<'_> {
     pub fn parse_file<T: DeserializeOwned>(file: &Arc<SourceFile>, format: Format) -> Result<T> {
         Self::parse_range(file, 0..file.text.len(), format)
     }
 
     pub fn parse_range<T: DeserializeOwned>(file: &Arc<SourceFile>, range: Range<usize>, format: Format) -> Result<T> {
         check_value_count(&file.path, &file.text)?;
-        let document = Self::new::<T>(file, range, format);
-        if let Some(offset) = (format == Format::Yaml).then(|| find_excess_bracket(document.get_text())).flatten() {
-            let error = Error::from_limit(format!("brackets are nested deeper than the limit of {MAX_BRACKET_DEPTH}"));
-            return Err(document.locate_error(error, offset));
-        }
-        document
-            .run_parser(|| parse_text(document.get_text(), format))
-            .0
-            .map_err(|error| document.diagnose_error(error))
-    }
-
-    /// Parses `json`, the same document as `file`, if there is one. Scalar indices are equal in both forms, so spans
-    /// still refer to `file`.
-    pub fn parse_file_or_json<T: DeserializeOwned>(
-        json: Option<&str>,
-        file: &Arc<SourceFile>,
-        format: Format,
-    ) -> Result<T> {
-        let parse_json = |json| {
-            Self::new::<T>(file, 0..file.text.len(), format).run_parser(|| parse_text(json, Format::Json)).0.ok()
-        };
-        json.and_then(parse_json).map_or_else(|| Self::parse_file(file, format), Ok)
-    }
-
-    fn new<T: DeserializeOwned>(file: &Arc<SourceFile>, range: Range<usize>, format: Format) -> Arc<Self> {
-        let deserialize_tree = |root: &Node| T::deserialize(root).err();
-        Arc::new(Self { file: file.clone(), range, format, deserialize_tree, scalar_offsets: OnceLock::new() })
-    }
-
-    /// Returns the file offset of the string at `scalar_index`.
-    pub(super) fn find_scalar_offset(self: &Arc<Self>, scalar_index: usize) -> usize {
-        let record_offsets = || self.parse_tree().map(|root| self.run_parser(|| (self.deserialize_tree)(&root)).1);
-        let offsets = self.scalar_offsets.get_or_init(|| record_offsets().unwrap_or_default());
-        self.range.start + offsets.get(scalar_index).copied().unwrap_or(0)
-    }
-
-    fn get_text(&self) -> &str {
-        &self.file.text[self.range.clone()]
+        let document = Document { file, range, format };
+        let root = document.parse_tree().map_err(|error| document.convert_tree_error(error))?;
+        let deserialize = || document.create_context().run(|| T::deserialize(&*root));
+        deserialize().map_err(|first| document.collect_errors(first, &|| deserialize().err()))
     }
 
     fn parse_tree(&self) -> Result<Rc<Node>, TreeError> {
-        if self.format == Format::Toml { Node::parse_toml(self.get_text()) } else { Node::parse_yaml(self.get_text()) }
-    }
-
-    /// Calls `parse` with this as the current document. Also returns the scalar offsets that it recorded.
-    fn run_parser<T>(self: &Arc<Self>, parse: impl FnOnce() -> T) -> (T, Vec<usize>) {
-        let budget = (20 * self.range.len() + 1_000_000).min(4 * crate::source::MAX_INPUT_BYTES);
-        let state = ParserState {
-            document: self.clone(),
-            scalar_count: 0,
-            scalar_offsets: Vec::new(),
-            current_offset: None,
-            budget,
-        };
-        let outer_state = PARSER_STATE.replace(Some(state));
-        let result = parse();
-        (result, PARSER_STATE.replace(outer_state).map(|state| state.scalar_offsets).unwrap_or_default())
-    }
-
-    /// Returns every error of a document for which the primary parser reported `first`.
-    fn diagnose_error(self: &Arc<Self>, first: ParseError) -> Error {
-        let make_error = |message| self.locate_error(Error::new(Code::InvalidFile, message), first.offset);
-        let root = match self.parse_tree() {
-            Ok(root) => root,
-            Err(TreeError::TooDeep) => {
-                let error = Error::from_limit(format!("values are nested deeper than the limit of {MAX_DEPTH}"));
-                return self.locate_error(error, first.offset);
-            }
-            Err(TreeError::Syntax(message)) if self.format == Format::Yaml => {
-                let error = make_error(message);
-                let needs_help =
-                    error.help.is_none() && error.span.as_ref().is_some_and(|it| needs_quotes(it.get_source_line()));
-                return if needs_help { error.with_help(QUOTING_HELP) } else { error };
-            }
-            Err(TreeError::Syntax(_)) => return make_error(first.message),
-        };
-        let mut errors = Vec::new();
-        while errors.len() < MAX_REPORTED_ERRORS
-            && let Some(NodeError { error, offset, key, kind }) = self.run_parser(|| (self.deserialize_tree)(&root)).0
-        {
-            if kind != NodeErrorKind::Other || errors.is_empty() {
-                let is_relevant = self.format == Format::Yaml || error.help.as_deref() != Some(QUOTING_HELP);
-                errors.push(
-                    self.locate_error(if is_relevant { error } else { error.with_help("") }, offset.unwrap_or(0)),
-                );
-            }
-            let Some(key) = key.filter(|_| kind != NodeErrorKind::Other) else { break };
-            key.is_skipped.set(true);
+        let text = &self.file.text[self.range.clone()];
+        match self.format {
+            Format::Yaml => parse_yaml(text),
+            Format::Toml => parse_toml(text),
+            Format::Json => parse_json(text),
         }
-        Error::combine(errors).err().unwrap_or_else(|| make_error(first.message))
+    }
+
+    fn create_context(&self) -> DocumentContext {
+        let remaining_bytes = match self.format {
+            Format::Yaml => (20 * self.range.len() + 1_000_000).min(4 * MAX_INPUT_BYTES),
+            Format::Toml | Format::Json => usize::MAX,
+        };
+        DocumentContext { file: self.file.clone(), start: self.range.start, node_offset: 0, remaining_bytes }
+    }
+
+    fn convert_tree_error(&self, error: TreeError) -> Error {
+        match error {
+            TreeError::TooDeep { offset } => {
+                let error = Error::from_limit(format!("values are nested deeper than the limit of {MAX_DEPTH}"));
+                self.locate_error(error, offset)
+            }
+            TreeError::Syntax { message, offset } => {
+                let error = self.locate_error(Error::new(Code::InvalidFile, message), offset);
+                let needs_help = self.format == Format::Yaml
+                    && error.help.is_none()
+                    && error.span.as_ref().is_some_and(|span| needs_quotes(span.get_source_line()));
+                if needs_help { error.with_help(QUOTING_HELP) } else { error }
+            }
+        }
+    }
+
+    /// Combines `first` with the errors that `find_next_error` returns as each invalid entry is skipped.
+    fn collect_errors(&self, first: NodeError, find_next_error: &dyn Fn() -> Option<NodeError>) -> Error {
+        let mut errors = Vec::new();
+        let mut next = Some(first);
+        while let Some(NodeError { mut error, offset, key, kind }) = next.take() {
+            if kind == NodeErrorKind::Other && !errors.is_empty() {
+                break;
+            }
+            if self.format != Format::Yaml && error.help.as_deref() == Some(QUOTING_HELP) {
+                error = error.with_help("");
+            }
+            errors.push(self.locate_error(error, offset.unwrap_or(0)));
+            if let Some(key) = key
+                && kind != NodeErrorKind::Other
+                && errors.len() < MAX_REPORTED_ERRORS
+            {
+                key.is_skipped.set(true);
+                next = find_next_error();
+            }
+        }
+        Error::combine(errors).expect_err("the first error is always collected")
     }
 
     fn locate_error(&self, error: Error, offset: usize) -> Error {
         error.with_span(self.file.get_span_at(self.range.start + offset))
     }
-}
-
-fn parse_text<T: DeserializeOwned>(text: &str, format: Format) -> Result<T, ParseError> {
-    match format {
-        Format::Yaml => serde_yaml::from_str(text).map_err(|error| {
-            let (offset, line, column) = error.location().map_or((0, 0, 0), |it| (it.index(), it.line(), it.column()));
-            ParseError { offset, message: remove_position(&error, line, column) }
-        }),
-        Format::Toml => toml::from_str(text).map_err(|error| ParseError {
-            offset: error.span().map_or(0, |span| span.start),
-            message: error.message().to_owned(),
-        }),
-        Format::Json => serde_json::from_str(text).map_err(|error| ParseError::from_json_error(text, &error)),
-    }
-}
-
-impl ParseError {
-    fn from_json_error(text: &str, error: &serde_json::Error) -> Self {
-        let line_start: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-        Self {
-            offset: line_start + error.column().saturating_sub(1),
-            message: remove_position(error, error.line(), error.column()),
-        }
-    }
-}
-
-/// Formats `error` without the position that its parser appends, which the span shows.
-fn remove_position(error: &impl ToString, line: usize, column: usize) -> String {
-    let message = error.to_string();
-    message.strip_suffix(&format!(" at line {line} column {column}")).unwrap_or(&message).to_owned()
 }
 
 /// Returns whether the value on the YAML `line` is probably text that YAML reads as syntax.
@@ -198,12 +111,15 @@ fn needs_quotes(line: &str) -> bool {
 pub fn read_json<T: DeserializeOwned>(name: &str, text: &str) -> Result<T> {
     check_value_count(name, text)?;
     serde_json::from_str(text).map_err(|error| {
-        let document = Document::new::<T>(&SourceFile::new(name, text.to_owned()), 0..text.len(), Format::Json);
-        let first = ParseError::from_json_error(text, &error);
-        if error.is_data() {
-            return document.diagnose_error(first);
+        let file = SourceFile::new(name, text.to_owned());
+        // The tree gives every invalid entry, with suggestions.
+        if error.is_data()
+            && let Err(errors) = Document::parse_file::<T>(&file, Format::Json)
+        {
+            return errors;
         }
-        document.locate_error(Error::new(Code::InvalidFile, first.message), first.offset)
+        let document = Document { file: &file, range: 0..text.len(), format: Format::Json };
+        document.convert_tree_error(convert_json_error(&error, text, 0))
     })
 }
 
@@ -212,56 +128,4 @@ fn check_value_count(name: &str, text: &str) -> Result<()> {
         return Err(Error::from_limit(format!("`{name}` has more than the limit of {MAX_VALUES} values and lines")));
     }
     Ok(())
-}
-
-/// Returns the offset of the first bracket that is nested deeper than [`MAX_BRACKET_DEPTH`].
-fn find_excess_bracket(text: &str) -> Option<usize> {
-    if memchr::memchr2_iter(b'[', b'{', text.as_bytes()).count() <= MAX_BRACKET_DEPTH {
-        return None;
-    }
-    // A closing bracket in a string or a comment matches only a bracket in that string or comment.
-    let (mut depth, mut literal, mut previous) = (0_usize, None::<(u8, usize)>, b' ');
-    for (offset, byte) in text.bytes().enumerate() {
-        match (byte, literal) {
-            (b'[' | b'{', _) if depth == MAX_BRACKET_DEPTH => return Some(offset),
-            (b'[' | b'{', _) => depth += 1,
-            (b']' | b'}', _) if depth > literal.map_or(0, |(_, outside)| outside) => depth -= 1,
-            (_, Some((end, _))) if byte == end => literal = None,
-            (b'"' | b'\'', None) if depth > 0 && b"[{,:".contains(&previous) => literal = Some((byte, depth)),
-            (b'#', None) if depth > 0 && b"[,".contains(&previous) => literal = Some((b'\n', depth)),
-            _ => {}
-        }
-        previous = if byte == b' ' { previous } else { byte };
-    }
-    None
-}
-
-/// Subtracts one value of `byte_count` bytes from the expansion budget of the current document.
-pub(crate) fn consume_budget<E: de::Error>(byte_count: usize) -> Result<(), E> {
-    const BYTES_PER_VALUE: usize = 24;
-    with_parser_state(|state| {
-        let remaining = state.budget.checked_sub(byte_count + BYTES_PER_VALUE);
-        state.budget =
-            remaining.ok_or_else(|| E::custom("aliases expand this file past the limit of 20 times its size"))?;
-        Ok(())
-    })
-}
-
-/// Returns the current document, and the index of its next string scalar.
-pub(super) fn next_scalar_index<E: de::Error>(byte_count: usize) -> Result<(Arc<Document>, usize), E> {
-    consume_budget(byte_count)?;
-    with_parser_state(|state| {
-        state.scalar_offsets.extend(state.current_offset);
-        state.scalar_count += 1;
-        Ok((state.document.clone(), state.scalar_count - 1))
-    })
-}
-
-pub(super) fn set_scalar_offset(offset: usize) {
-    PARSER_STATE.with_borrow_mut(|state| state.iter_mut().for_each(|state| state.current_offset = Some(offset)));
-}
-
-fn with_parser_state<T, E: de::Error>(update: impl FnOnce(&mut ParserState) -> Result<T, E>) -> Result<T, E> {
-    PARSER_STATE
-        .with_borrow_mut(|state| update(state.as_mut().ok_or_else(|| E::custom("no document is being parsed"))?))
 }

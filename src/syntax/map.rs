@@ -44,7 +44,7 @@ impl<T> Map<T> {
         T: Deserialize<'de>,
     {
         let mut map = Self::default();
-        while let Some(key) = access.next_key_seed(TextSeed(&|key| map.contains_key(key)))? {
+        while let Some(key) = access.next_key_seed(TextSeed { is_duplicate: &|key| map.contains_key(key) })? {
             map.insert(key, access.next_value()?);
         }
         Ok(map)

@@ -19,17 +19,20 @@ pub(crate) fn deserialize_text_or_map<'de, D: Deserializer<'de>, T: FromMap<'de>
     expected: &'static str,
     from_text: fn(Text) -> T,
 ) -> Result<T, D::Error> {
-    struct ShorthandVisitor<T>(&'static str, fn(Text) -> T);
+    struct ShorthandVisitor<T> {
+        expected: &'static str,
+        from_text: fn(Text) -> T,
+    }
 
     impl<'de, T: FromMap<'de>> Visitor<'de> for ShorthandVisitor<T> {
         type Value = T;
 
         fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-            f.write_str(self.0)
+            f.write_str(self.expected)
         }
 
         fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
-            Text::from_scalar(text).map(self.1)
+            Text::from_scalar(text).map(self.from_text)
         }
 
         fn visit_map<A: MapAccess<'de>>(self, access: A) -> Result<T, A::Error> {
@@ -37,7 +40,7 @@ pub(crate) fn deserialize_text_or_map<'de, D: Deserializer<'de>, T: FromMap<'de>
         }
     }
 
-    deserializer.deserialize_any(ShorthandVisitor(expected, from_text))
+    deserializer.deserialize_any(ShorthandVisitor { expected, from_text })
 }
 
 /// Widens the JSON Schema of a map to include the string form.

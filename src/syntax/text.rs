@@ -8,19 +8,19 @@ use std::sync::{Arc, OnceLock};
 
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, Visitor};
 
-use super::document::{Document, next_scalar_index};
+use super::context::get_node_position;
 use crate::diagnostic::SourceFile;
 use crate::{Code, Error, Span};
 
 #[derive(Debug, Clone)]
-pub(crate) struct Text(Arc<Origin>);
+pub(crate) struct Text(Arc<TextOrigin>);
 
 #[derive(Debug)]
-enum Origin {
+enum TextOrigin {
     /// A suffix of a file, verbatim.
     Suffix { file: Arc<SourceFile>, start: usize },
     /// A scalar of a document. Quoting, indentation and folding shift its offsets.
-    Value { value: Box<str>, document: Arc<Document>, scalar_index: usize, words: OnceLock<Vec<Word>> },
+    Value { value: Box<str>, file: Arc<SourceFile>, start: usize, words: OnceLock<Vec<Word>> },
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -31,29 +31,27 @@ struct Word {
 
 impl Text {
     pub fn from_file_suffix(file: Arc<SourceFile>, start: usize) -> Self {
-        Self(Arc::new(Origin::Suffix { file, start }))
+        Self(Arc::new(TextOrigin::Suffix { file, start }))
     }
 
-    /// Creates the next string scalar of the document that is being parsed.
+    /// Creates the text of the scalar that is being deserialized.
     pub fn from_scalar<E: de::Error>(value: &str) -> Result<Self, E> {
-        let (document, scalar_index) = next_scalar_index(value.len())?;
-        Ok(Self(Arc::new(Origin::Value { value: value.into(), document, scalar_index, words: OnceLock::new() })))
+        let (file, start) = get_node_position()?;
+        Ok(Self(Arc::new(TextOrigin::Value { value: value.into(), file, start, words: OnceLock::new() })))
     }
 
     pub fn get_file(&self) -> &Arc<SourceFile> {
         match &*self.0 {
-            Origin::Suffix { file, .. } => file,
-            Origin::Value { document, .. } => &document.file,
+            TextOrigin::Suffix { file, .. } | TextOrigin::Value { file, .. } => file,
         }
     }
 
     /// Maps `offset` in this text to an offset in its file.
     pub fn get_file_offset(&self, offset: usize) -> usize {
         match &*self.0 {
-            Origin::Suffix { start, .. } => start + offset,
-            Origin::Value { value, document, scalar_index, words } => {
-                let words = words
-                    .get_or_init(|| find_words(value, &document.file.text, document.find_scalar_offset(*scalar_index)));
+            TextOrigin::Suffix { start, .. } => start + offset,
+            TextOrigin::Value { value, file, start, words } => {
+                let words = words.get_or_init(|| find_words(value, &file.text, *start));
                 let word = words[words.partition_point(|word| word.value_offset <= offset) - 1];
                 word.file_offset + offset - word.value_offset
             }
@@ -83,12 +81,18 @@ fn find_words(value: &str, file: &str, start: usize) -> Vec<Word> {
     const MAX_GAP: usize = 200;
     let mut words = vec![Word { value_offset: 0, file_offset: start }];
     let mut cursor = start;
-    for word in value.split(|c: char| c.is_whitespace() || "\"'\\".contains(c)).filter(|word| !word.is_empty()) {
+    let mut value_offset = 0;
+    let is_separator = |character: char| character.is_whitespace() || "\"'\\".contains(character);
+    for segment in value.split_inclusive(is_separator) {
+        let word = segment.trim_end_matches(is_separator);
         let window = &file.as_bytes()[cursor.min(file.len())..file.len().min(cursor + word.len() + MAX_GAP)];
-        if let Some(gap) = memchr::memmem::find(window, word.as_bytes()) {
-            words.push(Word { value_offset: word.as_ptr().addr() - value.as_ptr().addr(), file_offset: cursor + gap });
+        if !word.is_empty()
+            && let Some(gap) = memchr::memmem::find(window, word.as_bytes())
+        {
+            words.push(Word { value_offset, file_offset: cursor + gap });
             cursor += gap + word.len();
         }
+        value_offset += segment.len();
     }
     words
 }
@@ -98,8 +102,8 @@ impl Deref for Text {
 
     fn deref(&self) -> &str {
         match &*self.0 {
-            Origin::Suffix { file, start } => &file.text[*start..],
-            Origin::Value { value, .. } => value,
+            TextOrigin::Suffix { file, start } => &file.text[*start..],
+            TextOrigin::Value { value, .. } => value,
         }
     }
 }
@@ -138,12 +142,15 @@ impl fmt::Display for Text {
 
 impl<'de> Deserialize<'de> for Text {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        TextSeed(&|_| false).deserialize(deserializer)
+        TextSeed { is_duplicate: &|_| false }.deserialize(deserializer)
     }
 }
 
-/// Deserializes any scalar as its source text. It fails if the function reports a duplicate key.
-pub(super) struct TextSeed<'a>(pub &'a dyn Fn(&str) -> bool);
+/// Deserializes any scalar as its source text.
+pub(super) struct TextSeed<'a> {
+    /// Returns whether the text is a key that its map already has, which is an error.
+    pub is_duplicate: &'a dyn Fn(&str) -> bool,
+}
 
 impl<'de> DeserializeSeed<'de> for TextSeed<'_> {
     type Value = Text;
@@ -161,7 +168,11 @@ impl Visitor<'_> for TextSeed<'_> {
     }
 
     fn visit_str<E: de::Error>(self, value: &str) -> Result<Text, E> {
-        if self.0(value) { Err(E::custom(format!("duplicate key `{value}`"))) } else { Text::from_scalar(value) }
+        if (self.is_duplicate)(value) {
+            Err(E::custom(format!("duplicate key `{value}`")))
+        } else {
+            Text::from_scalar(value)
+        }
     }
 
     fn visit_bool<E: de::Error>(self, value: bool) -> Result<Text, E> {

@@ -110,3 +110,62 @@ fn prompt_files_accept_a_bom_crlf_and_any_letter_case() {
         assert_eq!(project.run("build --model gpt-5 --prompt title --pack .").expect_success(), "a\nb\n");
     }
 }
+
+/// Valid for libyaml and PyYAML, although the YAML specification requires more whitespace.
+const UNDER_INDENTED_YAML: [&str; 6] = [
+    "config:\n  k: [\n\ta,\n\t{\n\t\tb: 'c'\n\t}\n  ]\n",
+    "config: {k: 'a'}# A comment.\n",
+    "config:\n  k: [\n    \"a\"\n  ]\n",
+    "config: {\nk: [a,\nb]\n}\n",
+    "config:\n  k: \"a\nb\"\n",
+    "config:\n  k: 'a\n\tb'\n",
+];
+
+#[test]
+fn errors_after_under_indented_yaml_have_their_span() {
+    for head in UNDER_INDENTED_YAML {
+        let project = Project::with_body("", "fine");
+        let line = head.lines().count() + 101;
+        let prefix = format!("{head}{}", "# A comment.\n".repeat(100));
+        project.write_file("variants/a.yaml", format!("{prefix}match: modle.line == 'gpt'\n"));
+        project.run("build --model m").expect_error(&["`modle`", &format!("a.yaml:{line}:8")]);
+        project.write_file("variants/a.yaml", format!("{prefix}tols: []\n"));
+        project.run("build --model m").expect_error(&["unknown key `tols`", &format!("a.yaml:{line}:1"), "`tools`"]);
+    }
+}
+
+#[test]
+fn yaml_scalars_have_their_core_schema_values() {
+    let project = Project::with_body("", "{{ config | tojson }} {{ VERSION }}");
+    let variant = "components: [BODY]\nplaceholders: {VERSION: 4.10}\nconfig:\n  \
+        a: [no, 007, 0x10, 4.10, ~, True, '1', !!str 2, !!float 3, 18446744073709551615]\n  b:\n  c: |\n    end";
+    project.write_file("variants/generic.yaml", variant);
+    let output = project.run("build --model m").expect_success();
+    let (config, version) = output.trim_end().rsplit_once(' ').unwrap();
+    let items = serde_json::json!(["no", "007", 16, 4.1, null, true, "1", "2", 3.0, u64::MAX]);
+    let expected = serde_json::json!({"a": items, "b": null, "c": "end"});
+    assert_eq!(serde_json::from_str::<serde_json::Value>(config).unwrap(), expected);
+    assert_eq!(version, "4.10");
+}
+
+#[test]
+fn unsupported_yaml_is_refused_with_a_span() {
+    let project = Project::with_body("", "fine");
+    let mut aliases = "config:\n  a0: &a0 [x]\n".to_owned();
+    for level in 1..40 {
+        aliases += &format!("  a{level}: &a{level} [*a{0}, *a{0}]\n", level - 1);
+    }
+    for (variant, expected) in [
+        ("config: {a: !include b.yaml}", ["`!include`", "a.yaml:1:"]),
+        ("priority: 1\n---\npriority: 2", ["more than one document", "a.yaml:2:1"]),
+        ("config:\n  a: [b]\n\t\tc: d", ["tab", "a.yaml:3:"]),
+        ("config: &a {b: *a}", ["nested deeper", "a.yaml:1:16"]),
+        (
+            &aliases.replace("config:", "request:\n extra:\n  openai-chat:").replace("  a", "   a"),
+            ["aliases expand", "a.yaml:"],
+        ),
+    ] {
+        project.write_file("variants/a.yaml", variant);
+        project.run("build --model m").expect_error(&expected);
+    }
+}

@@ -189,3 +189,15 @@ fn a_name_that_two_packs_share_is_not_renamed() {
     cannot rename: the pack in ../team extends this one, and has the name in prompts/title.md:1
     "#);
 }
+
+#[test]
+fn a_name_after_under_indented_yaml_is_renamed() {
+    let project = create_pack();
+    let padding = "# A comment.\n".repeat(100);
+    project.write_file("variants/a.yaml", format!("config:\n  k: [\n    a\n  ]\n{padding}match: read_only\n"));
+    project.commit_all();
+    let mut client = Client::new(&project);
+    let response = client.request_at_excerpt("rename", "promptc.toml", "read_¦only", json!({"newName": "is_planning"}));
+    client.apply_edit(&response["result"]);
+    assert!(project.read_file("variants/a.yaml").ends_with("match: is_planning\n"));
+}

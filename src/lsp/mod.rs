@@ -16,6 +16,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Sender};
 
+use lsp_server::{ErrorCode, Message, Notification, Request, RequestId};
 use lsp_types::{TextDocumentContentChangeEvent, TextDocumentSyncKind};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
@@ -23,7 +24,7 @@ use serde_json::{Value as Json, json};
 use buffer::Buffer;
 use checker::{Job, Ticket, spawn_checker};
 use diagnostics::Publisher;
-use transport::{ErrorCode, Message, Request, ResponseError, read_message, send_response, show_warning};
+use transport::{InvalidMessage, RequestError, read_message, send_response, show_warning};
 use workspace::{Workspace, get_document_path};
 
 use crate::Result;
@@ -33,6 +34,7 @@ use crate::watch::{WatchScope, Watcher};
 
 enum Event {
     Message(Message),
+    InvalidMessage(InvalidMessage),
     InputClosed,
     Findings(Ticket, Result<Vec<Finding>>),
     CheckEnded(Ticket, TextUsage),
@@ -94,7 +96,7 @@ pub fn run_server() -> std::io::Result<bool> {
     std::thread::spawn(move || {
         let mut input = std::io::stdin().lock();
         while let Ok(Some(message)) = read_message(&mut input) {
-            let _ = sender.send(Event::Message(message));
+            let _ = sender.send(message.map_or_else(Event::InvalidMessage, Event::Message));
         }
         let _ = sender.send(Event::InputClosed);
     });
@@ -108,14 +110,14 @@ pub fn run_server() -> std::io::Result<bool> {
         let Some(event) = next else { break };
         match &event {
             Event::InputClosed => break,
-            Event::Message(Message::Notification { method, .. }) if method == "exit" => break,
+            Event::Message(Message::Notification(Notification { method, .. })) if method == "exit" => break,
             // Every deferred request is answered before this one.
             Event::Message(Message::Request(request)) if request.method == "shutdown" => {
                 while server.start_check()
                     && let Ok(event) = events.recv()
                 {
                     match event {
-                        Event::Message(_) | Event::InputClosed => backlog.push_back(event),
+                        Event::Message(_) | Event::InvalidMessage(_) | Event::InputClosed => backlog.push_back(event),
                         event => server.handle_event(event),
                     }
                 }
@@ -131,7 +133,7 @@ impl Server {
     fn handle_event(&mut self, event: Event) {
         match event {
             Event::Message(Message::Request(request)) => self.handle_request(request),
-            Event::Message(Message::Notification { method, params }) if self.phase == Phase::Running => {
+            Event::Message(Message::Notification(Notification { method, params })) if self.phase == Phase::Running => {
                 if let Err(error) = self.handle_notification(&method, params) {
                     let message = format!("ignored `{method}` with invalid parameters: {error}");
                     transport::send_notification(
@@ -140,7 +142,7 @@ impl Server {
                     );
                 }
             }
-            Event::Message(Message::Invalid { id, error }) => send_response(&id, Err(error)),
+            Event::InvalidMessage(message) => message.send_response(),
             Event::Message(_) | Event::InputClosed => {}
             Event::Findings(ticket, result) => {
                 if let Some(pack) = self.workspace.packs.get_mut(&ticket.directory).filter(|_| ticket.is_current()) {
@@ -166,7 +168,7 @@ impl Server {
     }
 
     fn handle_request(&mut self, request: Request) {
-        let make_error = |code, message: &str| Err(ResponseError(code, message.to_owned()));
+        let make_error = |code, message: &str| Err(RequestError::new(code, message));
         let outcome = match (self.phase, request.method.as_str()) {
             (Phase::Uninitialized, "initialize") => Ok(Some(self.initialize_server(&request.params))),
             (Phase::Uninitialized, _) => make_error(ErrorCode::ServerNotInitialized, "the server is not initialized"),
@@ -182,7 +184,7 @@ impl Server {
             .unwrap_or_else(|_| make_error(ErrorCode::InternalError, "the request panicked; this is a bug in promptc")),
         };
         match outcome.transpose() {
-            Some(result) => send_response(&request.id, result),
+            Some(result) => send_response(request.id, result),
             None => self.deferred_requests.push(request),
         }
     }
@@ -227,8 +229,9 @@ impl Server {
                 self.workspace.roots.extend(list_folders(&params["event"]["added"]));
             }
             "$/cancelRequest" => {
-                for request in self.deferred_requests.extract_if(.., |request| request.id == params["id"]) {
-                    send_response(&request.id, Err(ResponseError(ErrorCode::RequestCancelled, "cancelled".into())));
+                let id = RequestId::deserialize(&params["id"])?;
+                for request in self.deferred_requests.extract_if(.., |request| request.id == id) {
+                    send_response(request.id, Err(RequestError::new(ErrorCode::RequestCanceled, "cancelled")));
                 }
             }
             _ => {}
@@ -244,7 +247,7 @@ impl Server {
         let DocumentIdentifier { uri, version, text } = text_document;
         let Some(path) = get_document_path(&uri) else { return };
         for request in self.deferred_requests.extract_if(.., |request| request.params["textDocument"]["uri"] == uri) {
-            send_response(&request.id, Err(ResponseError(ErrorCode::ContentModified, "the document changed".into())));
+            send_response(request.id, Err(RequestError::new(ErrorCode::ContentModified, "the document changed")));
         }
         self.invalidate_packs(&path);
         if method == "textDocument/didChange" {

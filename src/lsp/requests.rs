@@ -3,19 +3,20 @@
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
+use lsp_server::ErrorCode;
 use lsp_types::{CompletionItem, CompletionItemKind, CompletionTextEdit, MarkupContent, MarkupKind, Position, Range};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use super::diagnostics::convert_finding;
-use super::transport::{ErrorCode, ResponseError, show_warning};
+use super::transport::{RequestError, show_warning};
 use super::workspace::{OpenPack, Workspace, get_document_path, get_file_path};
 use crate::ide::{CompletionKind, DeclarationKind, Hover, PackEdit, format_location};
 use crate::watch::resolve_path;
 use crate::{Pack, Span};
 
 /// `None` if the response must wait for a check.
-type Outcome = Result<Option<Json>, ResponseError>;
+type Outcome = Result<Option<Json>, RequestError>;
 
 /// The parameters of all these requests.
 #[derive(Deserialize)]
@@ -59,7 +60,7 @@ pub(super) fn handle_request(
             let include_declarations = it.params.context["includeDeclaration"] == true;
             it.list_locations(it.pack.index.list_references(it.display_path, it.offset, include_declarations))
         },
-        _ => return Err(ResponseError(ErrorCode::MethodNotFound, format!("unknown method `{method}`"))),
+        _ => return Err(RequestError::new(ErrorCode::MethodNotFound, format!("unknown method `{method}`"))),
     };
     let params = Params::deserialize(params)?;
     let position = params.position.or(params.range.map(|range| range.start));
@@ -172,7 +173,7 @@ impl Context<'_> {
     }
 
     /// Returns a `WorkspaceEdit`. It fails if that creates or renames a file, and the client cannot.
-    fn convert_edit(&self, PackEdit { text_edits, moved_files }: PackEdit) -> Result<Json, ResponseError> {
+    fn convert_edit(&self, PackEdit { text_edits, moved_files }: PackEdit) -> Result<Json, RequestError> {
         let get_path = |display_path: &str| get_file_path(self.directory, display_path).unwrap_or_default();
         let get_uri = |display_path: &str| self.workspace.get_uri(&get_path(display_path));
         let (mut operations, mut changes) = (Vec::new(), IndexMap::new());
@@ -206,9 +207,10 @@ impl Context<'_> {
         let supported = self.edit_capabilities["resourceOperations"].as_array();
         let mut kinds = operations.iter().filter_map(|operation| operation["kind"].as_str());
         match kinds.find(|kind| supported.is_none_or(|supported| supported.iter().all(|it| it != kind))) {
-            Some(kind) => {
-                Err(ResponseError(ErrorCode::RequestFailed, format!("the edit needs an editor that can {kind} files")))
-            }
+            Some(kind) => Err(RequestError::new(
+                ErrorCode::RequestFailed,
+                format!("the edit needs an editor that can {kind} files"),
+            )),
             None => Ok(json!({"documentChanges": operations})),
         }
     }

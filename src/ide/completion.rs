@@ -9,7 +9,7 @@ use super::PackIndex;
 use super::document::{Scalar, get_entry, list_keys, visit_scalars};
 use super::file::{FileIndex, Structure, get_stem};
 use super::hover::{BUILTIN_NAMES, describe_declaration};
-use super::roles::{Role, get_body_role, get_role};
+use super::roles::{TextRole, get_body_role, get_role};
 use super::schema::{list_schema_keys, list_schema_values};
 use super::symbol::{DeclarationKind, Namespace, Symbol};
 use super::template::scan_code;
@@ -91,8 +91,8 @@ impl PackIndex {
         visit_scalars(document, &mut |scalar| {
             if let Some(typed_length) = scalar.text.find(MARKER) {
                 candidates = match get_role(kind, stem, &scalar) {
-                    Some(Role::Declaration(DeclarationKind::Component)) => {
-                        self.complete_text(scalar.text, Role::Reference(Namespace::Component))
+                    Some(TextRole::Declaration(DeclarationKind::Component)) => {
+                        self.complete_text(scalar.text, TextRole::Reference(Namespace::Component))
                     }
                     Some(role) => self.complete_text(scalar.text, role).or(Some(Candidates::default())),
                     None => Some((complete_by_schema(kind, &scalar, &siblings), typed_length))
@@ -112,15 +112,15 @@ impl PackIndex {
     }
 
     /// Completes the marker in `text`.
-    fn complete_text(&self, text: &str, role: Role) -> Option<Candidates> {
+    fn complete_text(&self, text: &str, role: TextRole) -> Option<Candidates> {
         let start = text.find(MARKER)?;
         let (kind, implicit_locals) = match role {
-            Role::Code(kind, locals) => (kind, locals),
-            Role::Reference(Namespace::Variable) => {
+            TextRole::Code(kind, locals) => (kind, locals),
+            TextRole::Reference(Namespace::Variable) => {
                 return Some((self.list_declared_names(|kind| kind == DeclarationKind::Input), start));
             }
-            Role::Reference(namespace) => return Some((self.list_names(&namespace), start)),
-            Role::Declaration(_) => return None,
+            TextRole::Reference(namespace) => return Some((self.list_names(&namespace), start)),
+            TextRole::Declaration(_) => return None,
         };
         let (head, line_end) = (&text[..start + MARKER.len()], text[start..].find('\n').map(|length| start + length));
         let repairs = [&text[..line_end.unwrap_or(text.len())], head, &format!("{head}\""), &format!("{head}'")];

@@ -5,12 +5,12 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use super::document::{Scalar, get_entry, parse_tolerantly, visit_scalars};
-use super::roles::{CodeKind, Role, get_body_role, get_role};
+use super::roles::{CodeKind, TextRole, get_body_role, get_role};
 use super::symbol::{DeclarationKind, Namespace, Occurrence};
 use super::template::scan_code;
 use crate::FileKind;
 use crate::diagnostic::SourceFile;
-use crate::pack::{Data, split_front_matter};
+use crate::pack::{Data, PackFile, classify_path, split_front_matter};
 use crate::source::Format;
 use crate::syntax::Text;
 use crate::template::tags::TagKind;
@@ -43,21 +43,12 @@ pub(super) struct Structure {
 impl Structure {
     /// Returns `None` if the pack format gives the file at `path` no meaning.
     pub fn new(path: &str, text: &str) -> Option<Self> {
-        let format = Format::from_path(path);
-        let (kind, format) = match path.split('/').collect::<Vec<_>>()[..] {
-            ["promptc.toml"] => (FileKind::Promptc, format),
-            ["models.toml"] => (FileKind::Models, format),
-            ["tools", _] => (FileKind::Tool, format),
-            ["variants", _] if format.is_some() => (FileKind::Variant, format),
-            ["prompts", _] | ["variants", _, "prompts", _] => (FileKind::Prompt, format),
-            ["components", _] => (FileKind::Component, format),
-            ["variants", _, _] if is_component_name(path) => (FileKind::Component, format),
-            ["components", ..] => (FileKind::Component, None),
-            _ => return None,
-        };
-        let (document, body_start) = match format {
-            Some(_) => (Some(0..text.len()), None),
-            None => Some(split_front_matter(text)).map(|(range, start)| (range, Some(start)))?,
+        let PackFile { kind, format, .. } = classify_path(path)?;
+        let (document, body_start) = if format.is_some() {
+            (Some(0..text.len()), None)
+        } else {
+            let (front_matter, body_start) = split_front_matter(text);
+            (front_matter, Some(body_start))
         };
         Some(Self { kind, format: format.unwrap_or(Format::Yaml), document, body_start })
     }
@@ -107,27 +98,30 @@ impl FileIndex {
             let text = &Text::from_file_suffix(index.source.clone(), start);
             index.add_text(&Scalar { path: &[], text, value: None }, get_body_role(kind, stem));
         }
-        index.add_file_declarations(kind);
+        index.add_file_declarations();
         index
     }
 
     /// Adds the symbols that the name of the file declares.
-    fn add_file_declarations(&mut self, kind: FileKind) {
-        let (path, document) = (self.path.as_str(), self.document.as_ref());
+    fn add_file_declarations(&mut self) {
+        let document = self.document.as_ref();
         let has_key = |key| document.is_some_and(|document| get_entry(document, key).is_some());
-        let is_nested = path.starts_with("components/") && path.matches('/').count() > 1;
-        let declared = match kind {
-            FileKind::Variant => Some(DeclarationKind::Variant),
-            FileKind::Tool if !(has_key("id") && has_key("name")) => Some(DeclarationKind::Tool),
-            FileKind::Component if is_component_name(path) && !is_nested => Some(DeclarationKind::Component),
-            _ => None,
-        };
-        let include = path.strip_prefix("components/").map(|name| (DeclarationKind::Include, name));
-        let names = declared.map(|kind| (kind, get_stem(path))).into_iter().chain(include);
-        self.occurrences.extend(names.map(|(kind, name)| Occurrence::from_declaration(kind, name, 0..0, document)));
+        let mut declare = |kind, name| self.occurrences.push(Occurrence::from_declaration(kind, name, 0..0, document));
+        let file = classify_path(&self.path);
+        if let Some(PackFile { kind, name: Some(name), .. }) = &file {
+            match kind {
+                FileKind::Variant => declare(DeclarationKind::Variant, name),
+                FileKind::Tool if !(has_key("id") && has_key("name")) => declare(DeclarationKind::Tool, name),
+                FileKind::Component => declare(DeclarationKind::Component, name),
+                _ => {}
+            }
+        }
+        if let Some(name) = self.path.strip_prefix("components/") {
+            declare(DeclarationKind::Include, name);
+        }
     }
 
-    fn add_text(&mut self, &Scalar { text, value, .. }: &Scalar, role: Role) {
+    fn add_text(&mut self, &Scalar { text, value, .. }: &Scalar, role: TextRole) {
         let locate = |range: Range<usize>| {
             let last = text.floor_char_boundary(range.end.saturating_sub(1)).max(range.start);
             text.get_file_offset(range.start)..text.get_file_offset(last) + range.end - last
@@ -138,12 +132,14 @@ impl FileIndex {
             self.occurrences.push(occurrence);
         };
         match role {
-            Role::Reference(namespace) => add_occurrence(Occurrence::new(namespace, text, locate(0..text.len())), text),
-            Role::Declaration(kind) => {
+            TextRole::Reference(namespace) => {
+                add_occurrence(Occurrence::new(namespace, text, locate(0..text.len())), text)
+            }
+            TextRole::Declaration(kind) => {
                 let value = value.or(self.document.as_ref());
                 add_occurrence(Occurrence::from_declaration(kind, text, locate(0..text.len()), value), text);
             }
-            Role::Code(kind, locals) => {
+            TextRole::Code(kind, locals) => {
                 let scan = scan_code(text, kind, locals);
                 for mention in scan.mentions {
                     let range = locate(mention.offset..mention.offset + mention.name.len());
@@ -221,16 +217,13 @@ impl FileIndex {
 
     /// Returns the variant whose file or directory this is.
     pub fn get_variant(&self) -> Option<String> {
-        let name = self.path.strip_prefix("variants/")?;
-        Some(name.split_once('/').map_or_else(|| get_stem(name), |(directory, _)| directory).to_lowercase())
+        let file = classify_path(&self.path)?;
+        let variant = if file.kind == FileKind::Variant { file.name.as_deref() } else { file.variant };
+        variant.map(str::to_lowercase)
     }
 }
 
 pub(super) fn get_stem(path: &str) -> &str {
     let name = path.rsplit('/').next().unwrap_or(path);
     name.rsplit_once('.').map_or(name, |(stem, _)| stem)
-}
-
-fn is_component_name(path: &str) -> bool {
-    Format::from_path(path).is_some() || path.to_lowercase().ends_with(".md")
 }

@@ -4,8 +4,8 @@ use super::PackIndex;
 use super::document::{get_entry, get_text};
 use super::file::FileIndex;
 use super::symbol::{Namespace, Occurrence, Symbol};
-use crate::Span;
-use crate::pack::GENERIC;
+use crate::pack::{GENERIC, classify_path};
+use crate::{FileKind, Span};
 
 impl PackIndex {
     /// Lists the declarations of the name at `offset`. For a component, the shared definitions come first.
@@ -58,7 +58,7 @@ impl PackIndex {
         if let Some(component) = file.occurrences.iter().filter(is_component).rfind(|it| it.range.start <= offset) {
             return self.list_declarations(&component.symbol).map(|it| (it.0, get_span(it))).collect();
         }
-        let get_name = |file: &FileIndex| crate::source::get_prompt_name(file.path.rsplit_once("prompts/")?.1);
+        let get_name = |file: &FileIndex| classify_path(&file.path).filter(|file| file.kind == FileKind::Prompt)?.name;
         let name = get_name(file);
         let files = self.list_files().filter(|other| name.is_some() && get_name(other) == name);
         files.map(|file| (&**file, file.source.get_span(0..0))).collect()

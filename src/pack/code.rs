@@ -1,12 +1,11 @@
-//! Lists every template and expression of a pack, for static analysis.
+//! Lists every template and expression of a pack, for static analysis. A test in `schema.rs` compares the list with
+//! the annotations of the schema.
 
 use std::sync::Arc;
 
-use foldhash::HashSet;
-
-use super::PackContents;
 use super::component::split_front_matter;
 use super::layers::collect_error;
+use super::{FileKind, PackContents, PackFile, classify_path};
 use crate::diagnostic::SourceFile;
 use crate::syntax::Text;
 use crate::template::{Expression, Template};
@@ -111,16 +110,15 @@ impl PackContents {
 
     /// Lists the files under `components/` that are not components, and so are reachable only by an include.
     fn list_included_files(&self) -> Vec<Template> {
-        let components: HashSet<&str> = self.components.0.values().flatten().map(|it| &*it.file).collect();
         let mut templates = Vec::new();
         for layer in self.layers.get_all() {
-            let paths = layer.list_paths().filter(|path| path.starts_with("components/"));
-            for file in paths
-                .filter(|path| !components.contains(&*layer.get_display_path(path)))
-                .filter_map(|path| layer.read_file(path).ok())
-            {
-                let (_, body) = split_front_matter(&file.text);
-                templates.push(Template::new(Text::from_file_suffix(file, body)));
+            for path in layer.list_paths() {
+                if let Some(PackFile { kind: FileKind::Component, name: None, .. }) = classify_path(path)
+                    && let Ok(file) = layer.read_file(path)
+                {
+                    let (_, body_start) = split_front_matter(&file.text);
+                    templates.push(Template::new(Text::from_file_suffix(file, body_start)));
+                }
             }
         }
         templates

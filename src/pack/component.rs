@@ -8,9 +8,10 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 
-use super::ComponentId;
 use super::layers::{Layers, canonicalize_id, make_duplicate_error};
+use super::schema::ValueRole;
 use super::variant::Variants;
+use super::{ComponentId, FileKind, PackFile, classify_path};
 use crate::diagnostic::SourceFile;
 use crate::source::Format;
 use crate::syntax::{Document, FromMap, Text, deserialize_text_or_map};
@@ -25,10 +26,12 @@ pub(crate) struct ComponentFile {
     /// The purpose of the component.
     pub description: Option<Text>,
     /// The condition under which the section is included.
+    #[schemars(extend("x-values" = ValueRole::Expression))]
     pub when: Option<Expression>,
     /// Allows `--max-input-tokens` to drop the section. The lowest priority is dropped first.
     pub priority: Option<i64>,
     /// The text. `{{ inherited }}` is the text of the component that it overrides.
+    #[schemars(extend("x-values" = ValueRole::ComponentTemplate))]
     pub template: Option<Template>,
 }
 
@@ -48,6 +51,7 @@ pub(crate) struct Override(pub ComponentFile);
 #[schemars(untagged)]
 #[expect(dead_code, reason = "it only describes the file format")]
 enum OverrideSchema {
+    #[schemars(extend("x-values" = ValueRole::ComponentTemplate))]
     Template(String),
     Component(ComponentFile),
 }
@@ -80,18 +84,17 @@ impl Components {
         let mut components = Self(IndexMap::default());
         for (index, layer) in layers.get_all().iter().enumerate() {
             for path in layer.list_paths() {
-                let (variant, name) = match path.split('/').collect::<Vec<_>>()[..] {
-                    ["components", name] => (None, name),
-                    ["variants", variant, name] => (Some(variant.to_lowercase()), name),
-                    _ => continue,
+                let Some(PackFile { kind: FileKind::Component, variant, name: Some(name), .. }) = classify_path(path)
+                else {
+                    continue;
                 };
-                let (stem, extension) = name.rsplit_once('.').unwrap_or_default();
-                if extension.eq_ignore_ascii_case("md") || Format::from_path(name).is_some() {
-                    let origin = Origin::File(path.to_owned(), OnceLock::new());
-                    let definition =
-                        Definition { layer: index, variant, file: layer.get_display_path(path).into(), origin };
-                    errors.extend(components.add_definition(layers, stem, definition).err());
-                }
+                let definition = Definition {
+                    layer: index,
+                    variant: variant.map(str::to_lowercase),
+                    file: layer.get_display_path(path).into(),
+                    origin: Origin::File(path.to_owned(), OnceLock::new()),
+                };
+                errors.extend(components.add_definition(layers, &name, definition).err());
             }
         }
         for (variant, file) in

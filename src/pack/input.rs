@@ -13,6 +13,7 @@ use super::Record;
 use super::data::{Data, merge_maps};
 use super::mcp::Servers;
 use super::merge::ListEdit;
+use super::schema::ValueRole;
 use crate::syntax::{Map, Text};
 use crate::{Code, Error, Result};
 
@@ -22,6 +23,7 @@ pub(super) struct InputFile {
     /// The type. It is inferred from `default` if omitted.
     r#type: Option<Kind>,
     /// The default value. Without one, a prompt that reads the input fails unless it is set.
+    #[schemars(extend("x-values" = ValueRole::InputValue))]
     default: Option<Data>,
     /// The meaning of the input.
     description: Option<Text>,

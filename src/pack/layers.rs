@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use serde::de::DeserializeOwned;
 
 use super::manifest::ManifestFile;
+use super::{FileKind, PackFile, classify_path};
 use crate::diagnostic::SourceFile;
 use crate::source::{
     EmbeddedSource, Format, PROMPTS_OUTPUT_MANIFEST, PackSource, check_walk_limits, decode_pack_file, is_pack_file,
@@ -45,8 +46,7 @@ impl Layers {
         let mut next = Some(top);
         while let Some(layer) = next.take() {
             let layer = hook(layer)?;
-            let manifest = layer.has_file(ManifestFile::PATH).then(|| layer.parse_document(ManifestFile::PATH));
-            let manifest: ManifestFile = manifest.and_then(|it| collect_error(it, errors)).unwrap_or_default();
+            let manifest = collect_error(layer.parse_manifest(), errors).unwrap_or_default();
             layers.push(Layer { whitespace: manifest.whitespace.unwrap_or_default(), ..layer });
             if let Some(extends) = &manifest.extends {
                 let parent = Self::open_parent(&layers, extends).map_err(|error| error.with_span(extends.get_span()));
@@ -213,24 +213,32 @@ impl Layer {
         self.files.binary_search_by_key(&path, |(path, _)| path)
     }
 
-    /// Parses each YAML and TOML file directly in `directory`. Returns the stem, the file and the document of the
-    /// valid ones, and adds the other ones to `errors`.
+    /// Parses each file of `kind`. Returns the name, the file and the document of the valid ones, and adds the other
+    /// ones to `errors`.
     pub(super) fn parse_documents<T: DeserializeOwned>(
         &self,
-        directory: &str,
+        kind: FileKind,
         errors: &mut Vec<Error>,
-    ) -> Vec<(&str, Arc<SourceFile>, T)> {
-        let documents = self.list_paths().filter_map(|path| {
-            let name = path.strip_prefix(directory)?.strip_prefix('/').filter(|name| !name.contains('/'))?;
-            let (stem, _) = Format::from_path(name).and(name.rsplit_once('.'))?;
-            let document = collect_error(self.parse_document(path), errors)?;
-            Some((stem, self.read_file(path).ok()?, document))
-        });
-        documents.collect()
+    ) -> Vec<(String, Arc<SourceFile>, T)> {
+        let mut documents = Vec::new();
+        for path in self.list_paths() {
+            if let Some(PackFile { kind: actual, format: Some(format), name: Some(name), .. }) = classify_path(path)
+                && actual == kind
+                && let Some(file) = collect_error(self.read_file(path), errors)
+                && let Some(document) = collect_error(Document::parse_file(&file, format), errors)
+            {
+                documents.push((name, file, document));
+            }
+        }
+        documents
     }
 
-    pub(super) fn parse_document<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
-        Document::parse_file(&self.read_file(path)?, Format::from_path(path).unwrap_or(Format::Yaml))
+    /// Returns the default manifest if the layer has none.
+    fn parse_manifest(&self) -> Result<ManifestFile> {
+        if !self.has_file(ManifestFile::PATH) {
+            return Ok(ManifestFile::default());
+        }
+        Document::parse_file(&self.read_file(ManifestFile::PATH)?, Format::Toml)
     }
 }
 

@@ -10,6 +10,7 @@ use super::input::{Input, InputFile};
 use super::layers::collect_error;
 use super::merge::ListEdit;
 use super::parameter::ParameterFile;
+use super::schema::{KeyRole, ValueRole};
 use crate::diagnostic::Fix;
 use crate::source::{Format, decode_pack_file};
 use crate::syntax::{Document, FromMap, Map, Text, allow_string, deserialize_text_or_map};
@@ -33,12 +34,16 @@ pub(crate) struct ManifestFile {
     /// How templates treat a line that contains only tags. It applies to this pack's own files.
     pub(super) whitespace: Option<Whitespace>,
     /// Tool parameters by name, for `{use: NAME}`.
+    #[schemars(extend("x-keys" = KeyRole::ParameterDeclaration))]
     parameters: Map<ParameterFile>,
     /// The inputs of a build, by name.
+    #[schemars(extend("x-keys" = KeyRole::InputDeclaration))]
     inputs: Map<InputFile>,
     /// Named expressions, which templates and conditions use like inputs.
+    #[schemars(extend("x-keys" = KeyRole::DefineDeclaration, "x-values" = ValueRole::Expression))]
     define: Map<Expression>,
     /// Named sets of input values, for `--preset`.
+    #[schemars(extend("x-keys" = KeyRole::InputReference, "x-values" = ValueRole::InputValue))]
     presets: Map<Map<Data>>,
     /// Filters the tools of MCP servers.
     mcp: McpFile,
@@ -50,6 +55,7 @@ pub(crate) struct ManifestFile {
 #[serde(default, deny_unknown_fields)]
 struct McpFile {
     /// The condition under which an MCP tool is enabled. It can also read `tool` and `server`.
+    #[schemars(extend("x-values" = ValueRole::McpCondition))]
     when: Option<Expression>,
 }
 
@@ -57,6 +63,7 @@ struct McpFile {
 #[serde(default, deny_unknown_fields)]
 struct CheckFile {
     /// Conditions that must be true for every model and input.
+    #[schemars(extend("x-values" = ValueRole::Expression))]
     require: ListEdit<Expression>,
     /// Findings that are not reported.
     allow: ListEdit<Suppression>,

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::schema::ValueRole;
 use crate::syntax::Text;
 use crate::template::{Expression, Template};
 
@@ -23,10 +24,13 @@ struct MessageKeys {
     /// The name of the item in `remove` and `after`.
     name: Option<Text>,
     /// An expression for a list. The item is repeated for each element, which templates see as `item`.
+    #[schemars(extend("x-values" = ValueRole::Expression))]
     each: Option<Expression>,
     /// The user message. If it renders empty, the item is omitted.
+    #[schemars(extend("x-values" = ValueRole::MessageTemplate))]
     user: Option<Template>,
     /// The assistant message.
+    #[schemars(extend("x-values" = ValueRole::MessageTemplate))]
     assistant: Option<Template>,
 }
 

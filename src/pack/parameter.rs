@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
 use super::Data;
+use super::schema::ValueRole;
 use crate::syntax::{Map, Text};
 use crate::template::{Expression, Template};
 use crate::{Code, Error, Result};
@@ -14,6 +15,7 @@ use crate::{Code, Error, Result};
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct ParameterFile {
     /// A parameter of `[parameters]` in promptc.toml. The other keys override its keys.
+    #[schemars(extend("x-values" = ValueRole::ParameterReference))]
     r#use: Option<Text>,
     /// The name in a call.
     name: Option<Text>,
@@ -21,20 +23,25 @@ pub(crate) struct ParameterFile {
     required: Option<bool>,
     /// Its description for the model.
     #[serde(alias = "description")]
+    #[schemars(extend("x-values" = ValueRole::Template, "x-alias" = "description"))]
     instruction: Option<Template>,
     /// Its value in the XML example.
+    #[schemars(extend("x-values" = ValueRole::Template))]
     usage: Option<Template>,
     /// Whether its XML value keeps surrounding whitespace.
     verbatim: Option<bool>,
     /// The condition under which it is enabled.
+    #[schemars(extend("x-values" = ValueRole::Expression))]
     when: Option<Expression>,
     /// Its JSON type; `string` by default.
     r#type: Option<JsonType>,
     /// The allowed values.
     r#enum: Option<Vec<Data>>,
     /// The JSON Schema of a list's items, or the name of their type.
+    #[schemars(extend("x-values" = ValueRole::JsonSchema))]
     items: Option<Data>,
     /// Its complete JSON Schema.
+    #[schemars(extend("x-values" = ValueRole::JsonSchema))]
     schema: Option<Data>,
 }
 

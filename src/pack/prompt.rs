@@ -13,9 +13,10 @@ use serde::{Deserialize, Deserializer};
 use super::component::parse_front_matter;
 use super::layers::{Layers, make_duplicate_error};
 use super::merge::ListEdit;
+use super::schema::ValueRole;
 use super::variant::Budget;
-use super::{Data, MessageItem, Pack, PromptId, ResolvedPrompt, VariantId};
-use crate::source::{Format, get_prompt_name};
+use super::{Data, FileKind, MessageItem, Pack, PackFile, PromptId, ResolvedPrompt, VariantId, classify_path};
+use crate::source::Format;
 use crate::syntax::{Document, Text};
 use crate::{Error, GenerationOptions, Result};
 
@@ -28,16 +29,20 @@ pub(crate) struct PromptFile {
     /// The role of the body; `system` by default. With another role, the body is the last message.
     pub role: Option<BodyRole>,
     /// A list of tools, `inherit`, or {add, remove} on the variant's tools. Only `main` inherits by default.
+    #[schemars(extend("x-values" = ValueRole::ToolReference))]
     pub tools: Option<ToolSelection>,
     /// Options of the request.
+    #[schemars(extend("x-values" = ValueRole::RequestOptions))]
     pub request: Option<GenerationOptions>,
     /// The JSON Schema of the reply.
+    #[schemars(extend("x-values" = ValueRole::JsonSchema))]
     pub output: Option<Data>,
     /// Messages that follow the system prompt.
     pub messages: ListEdit<MessageItem>,
     /// The maximum token count of the system prompt and tools; `check` fails above it.
     pub budget: Option<Budget>,
     /// The body. `{{ inherited }}` is the body of the prompt that it overrides.
+    #[schemars(extend("x-values" = ValueRole::Layout))]
     pub template: Option<Text>,
 }
 
@@ -90,13 +95,12 @@ impl Prompts {
     pub(super) fn load(layers: &Layers, errors: &mut Vec<Error>) -> Self {
         let mut by_name = BTreeMap::<String, Vec<PromptDefinition>>::new();
         for (index, layer) in layers.get_all().iter().enumerate() {
-            for path in layer.list_paths().filter(|path| path.contains("prompts/")) {
-                let (variant, file_name) = match path.split('/').collect::<Vec<_>>()[..] {
-                    ["prompts", file_name] => (None, file_name),
-                    ["variants", variant, "prompts", file_name] => (Some(variant.to_lowercase()), file_name),
-                    _ => continue,
+            for path in layer.list_paths() {
+                let Some(PackFile { kind: FileKind::Prompt, variant, name: Some(name), .. }) = classify_path(path)
+                else {
+                    continue;
                 };
-                let Some(name) = get_prompt_name(file_name) else { continue };
+                let variant = variant.map(str::to_lowercase);
                 let definitions = by_name.entry(name.clone()).or_default();
                 if let Some(first) = definitions.iter().find(|it| it.layer == index && it.variant == variant) {
                     let make_error = |span| make_duplicate_error("prompt", &name, &first.file, span);

@@ -7,11 +7,12 @@ use index_vec::IndexVec;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::ToolId;
 use super::data::Data;
 use super::layers::{Layers, canonicalize_id, make_duplicate_error};
 use super::merge::{Edit, ListEdit};
 use super::parameter::{Parameter, ParameterFile};
+use super::schema::{KeyRole, ValueRole};
+use super::{FileKind, ToolId};
 use crate::diagnostic::SourceFile;
 use crate::syntax::{Map, Text};
 use crate::template::{Expression, Template};
@@ -22,12 +23,16 @@ use crate::{Error, Result, Span};
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct ToolFile {
     /// The id in variants and templates; the file stem by default.
+    #[schemars(extend("x-values" = ValueRole::ToolDeclaration))]
     id: Option<Text>,
     /// The name that the model calls; the file stem by default.
+    #[schemars(extend("x-values" = ValueRole::ToolDeclaration))]
     pub name: Option<Text>,
     /// The description for the model.
+    #[schemars(extend("x-values" = ValueRole::Template))]
     pub description: Option<Template>,
     /// The condition under which the tool is enabled.
+    #[schemars(extend("x-values" = ValueRole::Expression))]
     pub when: Option<Expression>,
     /// Its parameters.
     #[serde(rename = "parameters")]
@@ -37,12 +42,14 @@ pub(crate) struct ToolFile {
     #[serde(skip)]
     pub parameters: Option<ListEdit<Arc<Parameter>>>,
     /// A complete JSON Schema, instead of `parameters`.
+    #[schemars(extend("x-values" = ValueRole::JsonSchema))]
     pub schema: Option<Data>,
     /// Marks the tool through which MCP tools are called, so that `parse` can unwrap its calls.
     calls_mcp: Option<McpCall>,
     /// The API's own tool type that replaces this function where the API has it.
     native_type: Option<NativeType>,
     /// The keys that differ in a variant and its children, by variant.
+    #[schemars(extend("x-keys" = KeyRole::VariantReference))]
     pub variants: Map<ToolFile>,
 }
 
@@ -114,8 +121,12 @@ impl Tools {
     ) -> Self {
         let mut tools = Self::default();
         let error_count = errors.len();
-        let files_by_layer: Vec<_> =
-            layers.get_all().iter().rev().map(|layer| layer.parse_documents::<ToolFile>("tools", errors)).collect();
+        let files_by_layer: Vec<_> = layers
+            .get_all()
+            .iter()
+            .rev()
+            .map(|layer| layer.parse_documents::<ToolFile>(FileKind::Tool, errors))
+            .collect();
         for files in files_by_layer {
             let mut seen: HashMap<Arc<str>, Arc<SourceFile>> = HashMap::default();
             let lower_count = tools.specs.len();
@@ -123,7 +134,8 @@ impl Tools {
                 let Some(shared) = shared_parameters else { continue };
                 let result = keys.resolve_parameters(shared).and_then(|()| keys.check_shape(true));
                 errors.extend(result.err().map(|error| error.with_span(file.get_span_at(0))));
-                let (id, stem_id) = (canonicalize_id(keys.id.as_deref().unwrap_or(stem)), canonicalize_id(stem));
+                let id = canonicalize_id(keys.id.as_deref().unwrap_or(&stem));
+                let stem_id = canonicalize_id(&stem);
                 let is_same =
                     |spec: &ToolSpec| *spec.id == *id || keys.id.is_none() && canonicalize_id(&spec.stem) == id;
                 let index = tools.specs.position(is_same).filter(|index| *index < lower_count).unwrap_or_else(|| {

@@ -10,7 +10,8 @@ use super::component::Override;
 use super::data::Data;
 use super::layers::{Layers, make_duplicate_error};
 use super::merge::ListEdit;
-use super::{MessageItem, VariantId};
+use super::schema::{KeyRole, ValueRole};
+use super::{FileKind, MessageItem, VariantId};
 use crate::diagnostic::SourceFile;
 use crate::source::Format;
 use crate::syntax::{Document, FromMap, Map, Text, allow_string, deserialize_text_or_map};
@@ -35,32 +36,41 @@ pub(crate) struct VariantFile {
     /// Numeric labels. `use_native_tools: 1` allows native tool calls.
     pub(super) labels: Map<Data>,
     /// The variant that it inherits from; `generic` by default.
+    #[schemars(extend("x-values" = ValueRole::VariantReference))]
     extends: Option<Text>,
     /// Among matching variants, the highest priority is selected; 100 by default.
     priority: Option<i64>,
     /// The condition under which a model is routed to it.
+    #[schemars(extend("x-values" = ValueRole::Expression))]
     r#match: Option<Expression>,
     /// Models that must be routed to it. `diff`, `check` and `snapshot` build them.
     examples: ListEdit<Example>,
     /// Its sections, in order.
+    #[schemars(extend("x-values" = ValueRole::ComponentReference))]
     pub(super) components: Option<ListEdit<Text>>,
     /// Its tools, in order, by id or wire name.
+    #[schemars(extend("x-values" = ValueRole::ToolReference))]
     pub(super) tools: ListEdit<Text>,
     /// Its layout as a template, with `{{NAME_SECTION}}` for each component.
+    #[schemars(extend("x-values" = ValueRole::Layout))]
     pub(crate) template: Option<Text>,
     /// The line between sections; `====` by default.
     pub(super) separator: Option<Text>,
     /// Its overrides of components.
+    #[schemars(extend("x-keys" = KeyRole::ComponentDeclaration))]
     pub(super) overrides: Map<Override>,
     /// Values that any template can print by name.
+    #[schemars(extend("x-keys" = KeyRole::PlaceholderDeclaration, "x-values" = ValueRole::Template))]
     pub(crate) placeholders: Map<Template>,
     /// Free-form values, which templates see as `config`.
     pub(super) config: Map<Data>,
     /// Messages that follow the system prompt.
     pub(crate) messages: ListEdit<MessageItem>,
     /// Options of the request of the prompt `main`.
+    #[schemars(extend("x-values" = ValueRole::RequestOptions))]
     pub(crate) request: Option<GenerationOptions>,
     /// The JSON Schema of the reply to the prompt `main`.
+    #[schemars(extend("x-values" = ValueRole::JsonSchema))]
     pub(crate) output: Option<Data>,
     /// The maximum token count of the system prompt and tools; `check` fails above it.
     pub(super) budget: Option<Budget>,
@@ -77,6 +87,7 @@ pub(crate) struct Example {
     pub provider: Option<Text>,
     /// Inputs that differ from their defaults.
     #[serde(default)]
+    #[schemars(extend("x-keys" = KeyRole::InputReference, "x-values" = ValueRole::InputValue))]
     pub inputs: Map<Data>,
 }
 
@@ -114,11 +125,11 @@ impl Variants {
     pub(super) fn load(layers: &Layers, has_prompts: bool, checks_references: bool, errors: &mut Vec<Error>) -> Self {
         let (mut files, error_count) = (std::collections::BTreeMap::<String, Vec<LayerFile>>::new(), errors.len());
         for (layer, pack) in layers.get_all().iter().enumerate().rev() {
-            for (stem, file, keys) in pack.parse_documents("variants", errors) {
+            for (stem, file, keys) in pack.parse_documents(FileKind::Variant, errors) {
                 let same_id = files.entry(stem.to_lowercase()).or_default();
                 match same_id.last().filter(|first| first.layer == layer) {
                     Some(first) => {
-                        errors.push(make_duplicate_error("variant", stem, &first.file.path, file.get_span_at(0)))
+                        errors.push(make_duplicate_error("variant", &stem, &first.file.path, file.get_span_at(0)))
                     }
                     None => same_id.push(LayerFile { layer, file, keys }),
                 }

@@ -1,4 +1,4 @@
-//! Times the library, warm, and prints microseconds for each job as JSON. `bench/run.py` sets them beside the rest.
+//! Times the library, warm, and prints microseconds for each job as JSON. `bench/run.py` adds them to its report.
 
 use std::hint::black_box;
 use std::time::Instant;
@@ -6,13 +6,15 @@ use std::time::Instant;
 use promptc::{Pack, RequestOptions, Result, Target};
 use serde_json::json;
 
-/// The fastest of several rounds, in microseconds for one call.
+/// Returns the microseconds per call of the fastest round.
 fn measure_call<T>(mut operation: impl FnMut() -> Result<T>) -> Result<f64> {
     const CALLS: u32 = 200;
     let mut fastest = f64::MAX;
     for _ in 0..15 {
         let start = Instant::now();
-        (0..CALLS).try_for_each(|_| operation().map(black_box).map(drop))?;
+        for _ in 0..CALLS {
+            black_box(operation()?);
+        }
         fastest = fastest.min(start.elapsed().as_secs_f64() * 1e6 / f64::from(CALLS));
     }
     Ok(fastest)
@@ -27,7 +29,8 @@ fn main() -> Result<()> {
         example.inputs.set("browser", true)?.set("web", true)?.set("focus_chain", true)?;
         builds.push(measure_call(|| pack.build(&example.target, &example.inputs))?);
     }
-    let (target, mut inputs) = (Target::new("us.anthropic.claude-sonnet-4-5-20250929-v1:0"), pack.inputs());
+    let target = Target::new("us.anthropic.claude-sonnet-4-5-20250929-v1:0");
+    let mut inputs = pack.inputs();
     let resolve = measure_call(|| pack.resolve(&target, &inputs))?;
     let prompt = pack.build(&Target::new("claude-sonnet-4-5"), inputs.set("native_tools", true)?)?;
     let times = json!({

@@ -94,7 +94,9 @@ fn loading_reports_every_error() {
         ("prompts/b.md", "---\nrol: user\n---\n"),
     ];
     let error = Pack::from_files(files).err().unwrap();
-    let spans = Vec::from_iter(error.get_diagnostics().iter().map(|it| format!("{:?}", it.span.as_ref().unwrap())));
+    let spans = Vec::from_iter(
+        error.get_diagnostics().iter().map(|diagnostic| format!("{:?}", diagnostic.span.as_ref().unwrap())),
+    );
     insta::assert_snapshot!(spans.join("\n"), @r"
     promptc.toml:1:9
     variants/generic.yaml:1:1
@@ -107,7 +109,8 @@ fn loading_reports_every_error() {
 
 #[test]
 fn misuse_is_an_error_and_never_a_panic() -> Result<()> {
-    let (first, second) = (Pack::builtin()?, Pack::from_files([("prompts/main.md", "x")])?);
+    let first = Pack::builtin()?;
+    let second = Pack::from_files([("prompts/main.md", "x")])?;
     let target = Target::new("claude-sonnet-4");
     assert_eq!(first.build(&target, &second.inputs()).unwrap_err().code, Code::InvalidInput);
     let mut inputs = second.inputs();
@@ -115,7 +118,8 @@ fn misuse_is_an_error_and_never_a_panic() -> Result<()> {
     let mut prompt = first.build(&target, first.inputs().merge_over(&inputs).set("native_tools", true)?)?;
     assert!(prompt.system.contains("/second"));
     for (system, stable_len) in [("é", 1), ("", usize::MAX)] {
-        (prompt.system, prompt.stable_len) = (system.to_owned(), stable_len);
+        prompt.system = system.to_owned();
+        prompt.stable_len = stable_len;
         assert_eq!(serde_json::to_value(&prompt).unwrap()["system"], system);
         prompt.request(RequestOptions::default())?;
     }

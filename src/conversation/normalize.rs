@@ -202,7 +202,10 @@ impl<'a, 's> Normalizer<'a, 's> {
         arguments: &'a Map<String, Json>,
     ) -> Result<Cow<'a, Map<String, Json>>> {
         let needs_aliases = self.settings.plain_keys == Some(true) && arguments.keys().any(|key| !is_plain(key, "_.-"));
-        let (Some(tool), true) = (tool, needs_aliases) else { return Ok(Cow::Borrowed(arguments)) };
+        let tool = match tool {
+            Some(tool) if needs_aliases => tool,
+            _ => return Ok(Cow::Borrowed(arguments)),
+        };
         let original = tool.get_schema();
         let schema = read_tool_schema(tool, &original, false)?;
         Ok(Cow::Owned(

@@ -80,7 +80,9 @@ fn default_pattern_cannot_be_negated() {
 #[test]
 fn shell_path_is_accepted_as_a_pattern() {
     let project = Project::new(&[(".aiignore", "./a.py\n.\\b\\\nc\\d\\*.py\n\\#e.py\n")]);
-    ["a.py", "b/a.py", "c/d/a.py", "#e.py"].iter().for_each(|path| project.write_file(path, SECRET_CODE));
+    for path in ["a.py", "b/a.py", "c/d/a.py", "#e.py"] {
+        project.write_file(path, SECRET_CODE);
+    }
     project.write_file("c/a.py", "def shown(): pass\n");
     let output = capture_scan_output(&project, ".");
     assert_contains(&output, &["+def shown()"]);
@@ -280,7 +282,9 @@ fn nested_ignore_files_and_those_of_every_agent_apply() {
         ("[id]/web/e.py", "def shown(): pass\n"),
     ]);
     let paths = ["src/a.py", "b.py", "c/a.py", "local/a.py", "[id]/web/d.py", "[id]/e.py"];
-    paths.iter().for_each(|path| project.write_file(path, SECRET_CODE));
+    for path in &paths {
+        project.write_file(path, SECRET_CODE);
+    }
     let output = capture_scan_output(&project, ".");
     assert_contains(&output, &["+def shown()"]);
     assert_not_contains(&output, &["SECRET"]);

@@ -13,7 +13,9 @@ const LIST_RULES: &str = "{% for rule in instructions %}\n{{ rule.path }} [{{ ru
 /// Creates a repository with `files` and a pack that lists the rules.
 fn create_project(files: &[(&str, &str)]) -> Project {
     let project = Project::with_body("", LIST_RULES);
-    files.iter().for_each(|(path, text)| project.write_file(path, text));
+    for (path, text) in files {
+        project.write_file(path, text);
+    }
     project.run_shell("git init -q").expect_success();
     project
 }
@@ -65,7 +67,9 @@ fn finds_each_agents_rule_files_in_order() {
     ];
     let other_paths = [".clinerules/workflows/ship.md", ".clinerules/.DS_Store", ".aider.conf.yml", "out/AGENTS.md"];
     let project = Project::new(&[(".gitignore", "out/\n*.local.md\n")]);
-    paths.iter().chain(&other_paths).for_each(|path| project.write_file(path, format!("Rule of {path}\n")));
+    for path in paths.iter().chain(&other_paths) {
+        project.write_file(path, format!("Rule of {path}\n"));
+    }
     let context = project.run("context").expect_json();
     assert_eq!(get_column(&context["instructions"], "path"), paths);
     assert_eq!(get_column(&context["instructions"], "text"), paths.map(|path| format!("Rule of {path}\n")));
@@ -171,7 +175,9 @@ fn imports_stay_inside_the_workspace_and_skip_forbidden_files() {
         (".hidden/deep/.aiignore", "x.md"),
         (".hidden/deep/x.md", "SECRET"),
     ]);
-    (1..7).for_each(|index| project.write_file(&format!("docs/{index}.md"), format!("Level @{}.md", index + 1)));
+    for index in 1..7 {
+        project.write_file(&format!("docs/{index}.md"), format!("Level @{}.md", index + 1));
+    }
     assert_snapshot!(list_rules(&project, "--workspace"), @r"
     CLAUDE.md [] See @docs/a.md, (@docs/my\ notes.md) and a@b.md. Use @scope/package.
     `@code.md`
@@ -203,7 +209,9 @@ fn skipped_files_get_notes() {
         (".cursor/rules/notes.txt", "Notes"),
         ("AGENTS.md", "Current"),
     ]);
-    (0..20).for_each(|index| project.write_file(&format!(".cursor/rules/{index}.mdc"), "---\nglobs:\n---\nManual"));
+    for index in 0..20 {
+        project.write_file(&format!(".cursor/rules/{index}.mdc"), "---\nglobs:\n---\nManual");
+    }
     assert_snapshot!(list_rules(&project, "--workspace"), @r"
     AGENTS.md [] Current
     note: skipped `.clinerules/a.md.bak`: it is a backup file

@@ -231,10 +231,12 @@ fn random_token_sequences_stay_within_the_budget() {
 fn cache_does_not_change_the_map() {
     let project = create_shop_project();
     let listing = || project.run_shell("find . | sort").expect_success();
-    let (before, cold) = (listing(), project.run("map").expect_success());
+    let before = listing();
+    let cold = project.run("map").expect_success();
     assert_eq!(listing(), before);
     let cache = fs::read_dir(project.get_path("../cache/promptc")).unwrap().next().unwrap().unwrap().path();
-    let (bytes, written) = (fs::read(&cache).unwrap(), fs::metadata(&cache).unwrap().modified().unwrap());
+    let bytes = fs::read(&cache).unwrap();
+    let written = fs::metadata(&cache).unwrap().modified().unwrap();
     assert_eq!(project.run("map").expect_success(), cold);
     assert_eq!(fs::metadata(&cache).unwrap().modified().unwrap(), written, "a warm run has nothing to save");
 
@@ -273,7 +275,8 @@ fn concurrent_runs_and_thread_counts_give_the_same_map() {
 
 #[test]
 fn progress_counts_every_file() {
-    let (project, seen) = (create_shop_project(), std::sync::Mutex::new(Vec::new()));
+    let project = create_shop_project();
+    let seen = std::sync::Mutex::new(Vec::new());
     let progress = |done, total| seen.lock().unwrap().push((done, total));
     let soul_map = Some(SoulMap { cache: None, ..SoulMap::default() });
     Scan { soul_map, progress: &progress, ..Scan::new(project.get_path("")) }.run().unwrap();

@@ -99,7 +99,9 @@ fn encoding_and_line_endings_do_not_change_the_result() {
         |text| format!("\u{feff}{}", text.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect(),
     ];
     for encode in encoders {
-        files.iter().for_each(|(path, text)| project.write_file(path, encode(text)));
+        for (path, text) in &files {
+            project.write_file(path, encode(text));
+        }
         assert_eq!(scan(), expected);
     }
 }

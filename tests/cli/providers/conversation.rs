@@ -39,7 +39,8 @@ fn create_user_message(text: &str) -> Vec<Json> {
 
 #[test]
 fn each_format_encodes_a_call_and_its_result() {
-    let (project, history) = (create_project(), [create_user_message("Go"), create_exchange("c1", "ok")].concat());
+    let project = create_project();
+    let history = [create_user_message("Go"), create_exchange("c1", "ok")].concat();
     let lines = [0, 2, 3, 4, 5].map(|index| {
         let body = encode_history(&build_prompt(&project, MODELS[index], true), &history);
         let messages = ["messages", "input", "contents"].into_iter().find_map(|key| body[key].as_array()).unwrap();
@@ -92,7 +93,7 @@ fn list_strings(value: &Json) -> Vec<&str> {
     let is_marker = |key: &str| ["cache_control", "cachePoint", "prompt_cache_breakpoint"].contains(&key);
     match value {
         Json::Object(keys) => {
-            keys.iter().filter(|(key, _)| !is_marker(key)).flat_map(|(_, it)| list_strings(it)).collect()
+            keys.iter().filter(|(key, _)| !is_marker(key)).flat_map(|(_, value)| list_strings(value)).collect()
         }
         Json::Array(items) => items.iter().flat_map(list_strings).collect(),
         other => other.as_str().into_iter().flat_map(|text| text.split("\n\n")).collect(),
@@ -113,7 +114,8 @@ fn appending_a_message_keeps_the_encoding_of_earlier_ones() {
     let histories = prop::collection::vec(prop::sample::select(steps.to_vec()), 2..7);
     proptest!(ProptestConfig { cases: 40, ..create_config() }, |(steps in histories)| {
         for prompt in prompts.iter().flatten() {
-            let [shorter, longer] = [&steps[..steps.len() - 1], &steps].map(|steps| encode_history(prompt, &steps.concat()));
+            let shorter = encode_history(prompt, &steps[..steps.len() - 1].concat());
+            let longer = encode_history(prompt, &steps.concat());
             prop_assert!(list_strings(&longer).starts_with(&list_strings(&shorter)), "{shorter}\n{longer}");
         }
     });
@@ -124,7 +126,8 @@ fn an_xml_call_in_the_history_parses_to_its_arguments() {
     const PIECES: [&str; 9] = ["a", " ", "\n", "<content>", "</content>", "</write>", "<write>", "<![CDATA[", "]]>"];
     let prompt = build_prompt(&create_project(), "gpt-4.1", false);
     proptest!(create_config(), |(pieces in prop::collection::vec(prop::sample::select(&PIECES[..]), 1..7))| {
-        let (mut history, arguments) = (create_exchange("c1", "ok"), json!({"path": pieces.concat(), "content": pieces.concat()}));
+        let mut history = create_exchange("c1", "ok");
+        let arguments = json!({"path": pieces.concat(), "content": pieces.concat()});
         history[0]["content"][0] = json!({"type": "tool_call", "id": "c1", "name": "write", "arguments": arguments});
         let reply = prompt.parse(encode_history(&prompt, &history)["messages"][2]["content"].as_str().unwrap()).unwrap();
         prop_assert_eq!(&json!(reply.calls)[0]["arguments"], &arguments);
@@ -144,7 +147,8 @@ fn a_result_cannot_forge_a_result_or_a_turn() {
 
 #[test]
 fn a_malformed_history_names_the_message_index() {
-    let (project, exchange) = (create_project(), create_exchange("c1", "ok"));
+    let project = create_project();
+    let exchange = create_exchange("c1", "ok");
     let messages = [
         exchange[0].clone(),
         exchange[1].clone(),

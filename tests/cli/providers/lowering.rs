@@ -1,4 +1,4 @@
-//! What becomes of the kinds of schema that providers refuse.
+//! The lowering of schemas that providers reject.
 
 use serde_json::{Value as Json, json};
 
@@ -99,7 +99,7 @@ fn alternatives_and_conditions_at_the_root_become_one_object() {
 }
 
 #[test]
-fn references_lead_to_root_definitions_from_anywhere() {
+fn references_resolve_to_root_definitions() {
     let schema = json!({"$ref": "#/definitions/top", "definitions": {
         "top": {"type": "object", "required": ["a", "b", "c"], "properties": {
             "a": {"$ref": "#/definitions/a~1b%20c", "description": "First."},
@@ -175,13 +175,14 @@ fn descriptions_are_never_blank_or_too_long() {
     let text = "word ".repeat(300) + "end";
     let tool = &build_tools("azure/gpt-4.1", json!([{"name": "t", "description": text, "inputSchema": {}}]))
         .expect_json()[1]["function"];
-    let [head, tail] = [&tool["description"], &tool["parameters"]["description"]].map(|it| it.as_str().unwrap());
+    let head = tool["description"].as_str().unwrap();
+    let tail = tool["parameters"]["description"].as_str().unwrap();
     assert!(head.len() <= 1024);
     assert_eq!(format!("{head} {tail}"), text);
 }
 
 #[test]
-fn references_that_multiply_or_never_end_stay_small() {
+fn exponential_and_cyclic_references_have_bounded_size() {
     let level = |n: usize| {
         let next = json!({"$ref": format!("#/$defs/d{}", (n + 1) % 60), "required": ["a"]});
         (format!("d{n}"), json!({"allOf": [{"properties": {"a": next, "b": next}}, next]}))

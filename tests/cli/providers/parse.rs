@@ -91,7 +91,8 @@ fn without_such_a_tool_an_mcp_tool_is_its_own_tag() {
 
 /// Creates a response of each format that says "On it." and makes one call.
 fn create_responses(name: &str, arguments: &Json) -> [Json; 5] {
-    let (text, as_text) = ("On it.", arguments.to_string());
+    let text = "On it.";
+    let as_text = arguments.to_string();
     [
         json!({"content": [
             {"type": "thinking", "thinking": "Hm."},
@@ -119,13 +120,14 @@ fn create_responses(name: &str, arguments: &Json) -> [Json; 5] {
 }
 
 #[test]
-fn native_calls_get_their_names_and_keys_back() {
+fn native_calls_have_their_original_names_and_keys() {
     let project = Project::new(&[("farm.json", r#"[{"name": "plant.v2", "inputSchema": {"required": ["row #"]}}]"#)]);
     let tools = project
         .run("build --pack builtin -m claude-sonnet-5 --native-tools --mcp farm.json --format tools")
         .expect_json();
     let tool = tools.as_array().unwrap().last().unwrap();
-    let (name, key) = (tool["name"].as_str().unwrap(), tool["input_schema"]["required"][0].as_str().unwrap());
+    let name = tool["name"].as_str().unwrap();
+    let key = tool["input_schema"]["required"][0].as_str().unwrap();
     assert!(name != "plant.v2" && key != "row #");
     let arguments = json!({"row #": 7, "seeds": [{"kind": "pea"}]});
     let calls = json!([{"id": "c1", "name": "plant.v2", "server": "farm", "arguments": arguments}]);
@@ -143,7 +145,7 @@ fn native_calls_get_their_names_and_keys_back() {
 }
 
 #[test]
-fn a_native_call_that_ended_early_is_never_run() {
+fn a_truncated_native_call_is_never_run() {
     let [mut anthropic, mut chat, mut responses, _, mut bedrock] = create_responses("read_file", &json!({"path": "a"}));
     anthropic["stop_reason"] = "max_tokens".into();
     chat["choices"][0]["message"]["tool_calls"][0]["function"]["arguments"] = r#"{"path": "a"#.into();
@@ -161,7 +163,7 @@ fn a_native_call_that_ended_early_is_never_run() {
 }
 
 #[test]
-fn texts_around_a_native_call_stay_apart() {
+fn texts_around_a_native_call_stay_separate() {
     let text = |text: &str| json!({"type": "text", "text": text});
     let call = json!({"type": "tool_use", "name": "read_file", "input": {"path": "a"}});
     let body = json!({"content": [text("One"), text(" line."), call, text("Another.")]});

@@ -46,7 +46,8 @@ fn each_format_has_its_own_shape() {
     let schema = json!({"type": "object", "properties": {"host": {"type": "string"}}, "required": ["host"]});
     let mut strict = schema.clone();
     strict["additionalProperties"] = false.into();
-    let (name, description) = ("ping", "Ping a host.");
+    let name = "ping";
+    let description = "Ping a host.";
     let chat = json!([{"role": "system", "content": "Be kind."}, {"role": "user", "content": "Hi"}]);
     let expected = json!({
         "claude-sonnet-4-5": {
@@ -152,7 +153,7 @@ fn reasoning_is_what_the_model_accepts_or_the_nearest_with_a_note() {
 }
 
 #[test]
-fn the_limit_on_tokens_stays_within_the_model_s() {
+fn max_tokens_is_clamped_to_the_model_limit() {
     let project = create_small_pack();
     assert_eq!(build_request(&project, "claude-3-haiku-20240307").expect_json()["max_tokens"], 4096);
     assert_eq!(build_request(&project, "gpt-5.2 --max-tokens 1").expect_json()["max_output_tokens"], 16);
@@ -163,7 +164,7 @@ fn the_limit_on_tokens_stays_within_the_model_s() {
 }
 
 #[test]
-fn a_pack_s_rules_win_and_are_checked() {
+fn request_rules_of_a_pack_take_precedence_and_are_validated() {
     let project = create_small_pack();
     project.write_file("models.toml", "[[requests]]\nprovider = ['groq']\nlevels = ['low']\ndeveloper_role = true");
     let body = build_request(&project, "groq/gpt-oss-20b --reasoning high").expect_json();
@@ -206,14 +207,16 @@ fn breakpoints_follow_the_stable_prefix_and_each_pair() {
 }
 
 #[test]
-fn a_new_branch_or_map_leaves_the_cached_parts_alone() {
+fn a_new_branch_or_map_does_not_change_the_cached_prefix() {
     let project = Project::new(&[]);
     let body = |branch: &str, map: &str| {
         let inputs = json!({"git": {"branch": branch}, "editor": {"file": branch, "line": 3}, "soul_map": map});
         let flags = "build --pack builtin -m claude-sonnet-5 --native-tools --format request --context -";
         project.run_with_stdin(flags, inputs.to_string()).expect_json()
     };
-    let (first, moved, remapped) = (body("main", "a.rs"), body("fix", "a.rs"), body("main", "b.rs"));
+    let first = body("main", "a.rs");
+    let moved = body("fix", "a.rs");
+    let remapped = body("main", "b.rs");
     assert_eq!((&first["tools"], &first["system"][0]), (&moved["tools"], &moved["system"][0]));
     assert_ne!(first["system"][1], moved["system"][1]);
     assert_eq!(first["system"], remapped["system"]);

@@ -9,7 +9,9 @@ use super::wire_properties::create_config;
 
 /// Returns a body and its events for each format. Each has reasoning, the `texts` and a call.
 pub fn create_responses(texts: &[String]) -> [(Json, Vec<Json>); 5] {
-    let (text, input, fragments) = (texts.concat(), json!({"path": "é"}), ["{\"path\"", ":\"é\"}"]);
+    let text = texts.concat();
+    let input = json!({"path": "é"});
+    let fragments = ["{\"path\"", ":\"é\"}"];
     let join_events = |before: Json, make: &dyn Fn(&String) -> Json, after: Json| {
         [before.as_array().unwrap().clone(), texts.iter().map(make).collect(), after.as_array().unwrap().clone()]
             .concat()
@@ -156,9 +158,14 @@ fn any_split_of_a_stream_equals_the_body() {
     proptest!(create_config(), |(texts in pieces, chunk_length in 1..200_usize)| {
         for (body, events) in create_responses(&texts) {
             let expected = Some(StreamEvent::Done { result: prompt.parse_body(&body).unwrap().into() });
-            let (mut by_bytes, mut by_events) = (prompt.parse_stream(), prompt.parse_stream());
-            encode_events(&events).chunks(chunk_length).for_each(|chunk| drop(by_bytes.push_bytes(chunk).unwrap()));
-            events.iter().for_each(|event| drop(by_events.push_event(event).unwrap()));
+            let mut by_bytes = prompt.parse_stream();
+            let mut by_events = prompt.parse_stream();
+            for chunk in encode_events(&events).chunks(chunk_length) {
+                by_bytes.push_bytes(chunk).unwrap();
+            }
+            for event in &events {
+                by_events.push_event(event).unwrap();
+            }
             prop_assert_eq!(&by_bytes.finish_stream().unwrap().pop(), &expected);
             prop_assert_eq!(&by_events.finish_stream().unwrap().pop(), &expected);
         }

@@ -39,8 +39,8 @@ fn generate_schema() -> impl Strategy<Value = Json> {
         ["exclusiveMinimum", true], ["minItems", 1], ["pattern", "(?<=a)b"], ["format", "uri"], ["description", ""],
         ["nullable", true], ["additionalProperties", false], ["uniqueItems", true], ["dependencies", {"a": ["b"]}],
     ]);
-    let simple =
-        select(simple.as_array().unwrap().clone()).prop_map(|it| (it[0].as_str().unwrap().to_owned(), it[1].clone()));
+    let simple = select(simple.as_array().unwrap().clone())
+        .prop_map(|pair| (pair[0].as_str().unwrap().to_owned(), pair[1].clone()));
     let schema = |keyword| prop::collection::vec(keyword, 0..4).prop_map(Json::from_iter);
     schema(simple.clone().boxed()).prop_recursive(4, 40, 4, move |inner| {
         let one = select(&["items", "additionalProperties", "not", "if", "then", "propertyNames"][..]);
@@ -81,7 +81,9 @@ fn assert_accepted(node: &Json, root: &Json, is_strict: bool) {
     let in_maps = ["properties", "$defs"].into_iter().filter_map(|key| node[key].as_object()).flat_map(Map::values);
     let in_lists = ["anyOf", "prefixItems"].into_iter().filter_map(|key| node[key].as_array()).flatten();
     let alone = [&node["items"], &node["additionalProperties"]].into_iter().filter(|child| child.is_object());
-    in_maps.chain(in_lists).chain(alone).for_each(|child| assert_accepted(child, root, is_strict));
+    for child in in_maps.chain(in_lists).chain(alone) {
+        assert_accepted(child, root, is_strict);
+    }
 }
 
 /// Generates an object's schema and a valid value, from those of its properties.
@@ -150,18 +152,22 @@ fn convert_to_wire(node: &Json, root: &Json, is_strict: bool, value: &Json) -> O
             items.iter().enumerate().map(|(index, item)| send(node_at(index), item)).collect()
         }
         Json::Object(map) => {
-            let (mut wire, properties) = (Map::new(), || node["properties"].as_object().into_iter().flatten());
+            let mut wire = Map::new();
+            let properties = || node["properties"].as_object().into_iter().flatten();
             for (key, value) in map {
                 let line = format!("Stands for {}.", json!(key));
                 let stands_for =
-                    |property: &Json| property["description"].as_str().is_some_and(|it| it.ends_with(&line));
+                    |property: &Json| property["description"].as_str().is_some_and(|text| text.ends_with(&line));
                 let found = properties().find(|(name, property)| *name == key || stands_for(property));
                 let (name, property) = found.unwrap_or((key, &node["additionalProperties"]));
                 wire.insert(name.clone(), send(property, value)?);
             }
             for name in node["required"].as_array().into_iter().flatten().filter_map(Json::as_str) {
                 if !wire.contains_key(name) {
-                    wire.insert(name.into(), send(&node["properties"][name], &Json::Null).filter(|_| is_strict)?);
+                    if !is_strict {
+                        return None;
+                    }
+                    wire.insert(name.into(), send(&node["properties"][name], &Json::Null)?);
                 }
             }
             Some(wire.into())
@@ -197,7 +203,8 @@ fn arguments_round_trip_through_each_dialect() {
             let prompt = build_prompt(&pack, model, &schema);
             let tools = prompt.request_tools(None).unwrap();
             let tool = tools.pointer(to_tool).unwrap();
-            let (root, is_strict) = (tool.pointer(to_schema).unwrap(), tool["strict"] == true);
+            let root = tool.pointer(to_schema).unwrap();
+            let is_strict = tool["strict"] == true;
             strict_cases.set(strict_cases.get() + usize::from(is_strict));
             let wire = convert_to_wire(root, root, is_strict, &arguments).expect("valid arguments can be sent");
             let body = json!({"content": [{"type": "tool_use", "name": tool["name"], "input": wire}]});

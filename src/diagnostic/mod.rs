@@ -42,9 +42,23 @@ pub struct Diagnostic {
     pub labels: Vec<Label>,
     /// How to fix it.
     pub help: Option<String>,
+    /// Replaces `help` for [`Caller::Command`], in an error that can arise where the caller is not known.
+    #[serde(skip)]
+    command_help: Option<String>,
     /// The corrections that an editor can apply.
     #[serde(skip)]
     pub fixes: Vec<Fix>,
+}
+
+impl Diagnostic {
+    /// Selects the help for `caller`.
+    pub(crate) fn select_help(&mut self, caller: Caller) {
+        if caller == Caller::Command
+            && let Some(help) = self.command_help.take()
+        {
+            self.help = Some(help);
+        }
+    }
 }
 
 /// The severity of a [`Diagnostic`].
@@ -85,6 +99,7 @@ impl Error {
             span: None,
             labels: Vec::new(),
             help: None,
+            command_help: None,
             fixes: Vec::new(),
         }])
     }
@@ -127,6 +142,13 @@ impl Error {
     pub fn with_help(mut self, help: impl Into<String>) -> Self {
         let help = help.into();
         self.0[0].help = if help.is_empty() { None } else { Some(help) };
+        self
+    }
+
+    /// Gives the first diagnostic a different `help` for the command, and selects the help for `caller`.
+    pub(crate) fn with_command_help(mut self, caller: Caller, help: String) -> Self {
+        self.0[0].command_help = Some(help);
+        self.0[0].select_help(caller);
         self
     }
 

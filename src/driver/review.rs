@@ -9,7 +9,15 @@ use crate::{Code, Error, Pack, Result, Target};
 impl Compiler {
     /// Returns every finding of the pack.
     pub fn check(&self) -> Result<Vec<Finding>> {
-        check_pack(self.get_pack())
+        check_pack(self.get_pack()).map(|findings| self.select_help(findings))
+    }
+
+    /// Words `findings` for this compiler's caller. The builds that confirm them have inputs of their own.
+    pub(crate) fn select_help(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
+        for finding in &mut findings {
+            finding.diagnostic.select_help(self.get_caller());
+        }
+        findings
     }
 
     /// Compares `old` with this pack: for every model and input, or for one build if `selection` names a model.

@@ -71,7 +71,10 @@ pub(super) fn spawn_checker(events: Sender<Event>) -> std::io::Result<Sender<Job
                 let _ = events.send(Event::Findings(ticket.clone(), result));
                 if ticket.is_current() { open_paths.clone() } else { Vec::new() }
             };
-            let run_check = || Ok(Compiler::new(Pack::from_source(source?)?).check_with_usage(report));
+            let run_check = || {
+                let compiler = Compiler::for_command(Pack::from_source(source?)?);
+                Ok(compiler.check_with_usage(|result| report(result.map(|findings| compiler.select_help(findings)))))
+            };
             let result = catch_unwind(AssertUnwindSafe(run_check))
                 .unwrap_or_else(|_| Err(Error::new(Code::Internal, "the check panicked; this is a bug in promptc")));
             let usage = result.map_err(|error| report(Err(error))).unwrap_or_default();

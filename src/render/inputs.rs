@@ -144,10 +144,8 @@ impl Inputs {
         self.values[index].as_ref().or(default_value.as_ref()).ok_or_else(|| {
             Error::new(Code::InvalidInput, format!("the input `{name}` has no default, and was not set"))
                 .with_span(name.get_span())
-                .with_help(match self.caller {
-                    Caller::Command => format!("set it with `--set {name}=VALUE` or `--context`"),
-                    Caller::Library => "set it in `inputs`".to_owned(),
-                })
+                .with_help("set it in `inputs`")
+                .with_command_help(self.caller, format!("set it with `--set {name}=VALUE` or `--context`"))
         })
     }
 

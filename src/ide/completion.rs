@@ -39,8 +39,12 @@ pub(crate) enum CompletionKind {
     Value,
 }
 
-/// The candidates, and the length in bytes of the text before the cursor that each replaces.
-type Candidates = (Vec<Completion>, usize);
+#[derive(Default)]
+struct Candidates {
+    completions: Vec<Completion>,
+    /// The length in bytes of the text before the cursor that each completion replaces.
+    typed_length: usize,
+}
 
 impl Completion {
     fn new(kind: CompletionKind, label: impl Into<String>, detail: impl Into<String>) -> Self {
@@ -52,9 +56,11 @@ impl PackIndex {
     /// Lists the completions at `offset`, with the range that each replaces.
     pub fn list_completions(&self, path: &str, offset: usize) -> (Vec<Completion>, Range<usize>) {
         let found = self.find_file(path).and_then(|file| self.complete_file(file, offset));
-        let (completions, typed_length) = found.unwrap_or_default();
+        let Candidates { completions, typed_length } = found.unwrap_or_default();
         let mut distinct = IndexMap::new();
-        completions.into_iter().for_each(|it| _ = distinct.entry(it.label.clone()).or_insert(it));
+        for completion in completions {
+            distinct.entry(completion.label.clone()).or_insert(completion);
+        }
         (distinct.into_values().collect(), offset.saturating_sub(typed_length)..offset)
     }
 
@@ -68,26 +74,34 @@ impl PackIndex {
             return self.complete_text(&format!("{}{MARKER}{after}", &before[start..]), role);
         }
         let range = document.filter(|range| range.contains(&offset))?;
-        let (before, after) = (&before[range.start..], &probe[offset + MARKER.len() + 1..range.end]);
+        let before = &before[range.start..];
+        let after = &probe[offset + MARKER.len() + 1..range.end];
         let closers: &[&str] = match format {
             Format::Toml => &["", " = 0", "]", "\"", "'", "\"]", " = 0 }", "\"\"\"", "'''"],
             _ => &["", ": ", "]", "\"", "'", "}", ": }", "]}", "\"]"],
         };
-        [after, ""].iter().flat_map(|rest| closers.iter().map(move |closer| (closer, rest))).find_map(
-            |(closer, rest)| {
+        for rest in [after, ""] {
+            for closer in closers {
                 let source = SourceFile::new(&file.path, format!("{before}{MARKER}{closer}{rest}"));
-                let document = Document::parse_file(&source, format).ok()?;
-                let (mut completions, typed_length) = self.complete_document(&document, kind, get_stem(&file.path))?;
-                // The template of a text file is its body.
-                completions
-                    .retain(|it| body_start.is_none() || (it.kind, &*it.label) != (CompletionKind::Key, "template"));
-                Some((completions, typed_length))
-            },
-        )
+                if let Ok(document) = Document::parse_file(&source, format)
+                    && let Some(mut candidates) = self.complete_document(&document, kind, get_stem(&file.path))
+                {
+                    // The template of a text file is its body.
+                    if body_start.is_some() {
+                        candidates.completions.retain(|completion| {
+                            completion.kind != CompletionKind::Key || completion.label != "template"
+                        });
+                    }
+                    return Some(candidates);
+                }
+            }
+        }
+        None
     }
 
     fn complete_document(&self, document: &Data, kind: FileKind, stem: &str) -> Option<Candidates> {
-        let (mut candidates, mut siblings) = (None, list_keys(document));
+        let mut candidates = None;
+        let mut siblings = list_keys(document);
         visit_scalars(document, &mut |scalar| {
             if let Some(typed_length) = scalar.text.find(MARKER) {
                 candidates = match get_role(kind, stem, &scalar) {
@@ -95,16 +109,19 @@ impl PackIndex {
                         self.complete_text(scalar.text, TextRole::Reference(Namespace::Component))
                     }
                     Some(role) => self.complete_text(scalar.text, role).or(Some(Candidates::default())),
-                    None => Some((complete_by_schema(kind, &scalar, &siblings), typed_length))
-                        .filter(|(completions, _)| !completions.is_empty()),
+                    None => {
+                        let completions = complete_by_schema(kind, &scalar, &siblings);
+                        (!completions.is_empty()).then_some(Candidates { completions, typed_length })
+                    }
                 };
             }
             // The map that contains the marker is visited before the marker.
-            let maps = scalar
-                .value
-                .into_iter()
-                .flat_map(|it| if let Data::List(all) = it { all } else { std::slice::from_ref(it) });
-            if let Some(keys) = maps.map(list_keys).find(|keys| keys.iter().any(|key| key.contains(MARKER))) {
+            let maps = match scalar.value {
+                Some(Data::List(elements)) => elements.as_slice(),
+                Some(value) => std::slice::from_ref(value),
+                None => &[],
+            };
+            if let Some(keys) = maps.iter().map(list_keys).find(|keys| keys.iter().any(|key| key.contains(MARKER))) {
                 siblings = keys;
             }
         });
@@ -117,13 +134,17 @@ impl PackIndex {
         let (kind, implicit_locals) = match role {
             TextRole::Code(kind, locals) => (kind, locals),
             TextRole::Reference(Namespace::Variable) => {
-                return Some((self.list_declared_names(|kind| kind == DeclarationKind::Input), start));
+                let completions = self.list_declared_names(|kind| kind == DeclarationKind::Input);
+                return Some(Candidates { completions, typed_length: start });
             }
-            TextRole::Reference(namespace) => return Some((self.list_names(&namespace), start)),
+            TextRole::Reference(namespace) => {
+                return Some(Candidates { completions: self.list_names(&namespace), typed_length: start });
+            }
             TextRole::Declaration(_) => return None,
         };
-        let (head, line_end) = (&text[..start + MARKER.len()], text[start..].find('\n').map(|length| start + length));
-        let repairs = [&text[..line_end.unwrap_or(text.len())], head, &format!("{head}\""), &format!("{head}'")];
+        let head = &text[..start + MARKER.len()];
+        let line_end = text[start..].find('\n').map_or(text.len(), |length| start + length);
+        let repairs = [&text[..line_end], head, &format!("{head}\""), &format!("{head}'")];
         let mention = repairs.into_iter().find_map(|code| {
             scan_code(code, kind, implicit_locals).mentions.into_iter().find(|mention| mention.name.contains(MARKER))
         })?;
@@ -133,14 +154,15 @@ impl PackIndex {
             let variables = locals.chain(BUILTIN_NAMES);
             completions.extend(variables.map(|(name, detail)| Completion::new(CompletionKind::Variable, name, detail)));
             let components = self.list_names(&Namespace::Component).into_iter();
-            completions.extend(components.map(|it| Completion { label: it.label + "_SECTION", ..it }));
+            completions
+                .extend(components.map(|component| Completion { label: component.label + "_SECTION", ..component }));
         }
-        Some((completions, mention.name.find(MARKER)?))
+        Some(Candidates { completions, typed_length: mention.name.find(MARKER)? })
     }
 
     fn list_names(&self, namespace: &Namespace) -> Vec<Completion> {
         let complete_all =
-            |kind, names: Vec<String>| names.into_iter().map(|it| Completion::new(kind, it, "")).collect();
+            |kind, names: Vec<String>| names.into_iter().map(|name| Completion::new(kind, name, "")).collect();
         match namespace {
             Namespace::Attribute(path) => complete_all(CompletionKind::Key, self.list_attributes(path)),
             Namespace::Value(path) if path == "variant" => self.list_names(&Namespace::Variant),
@@ -152,7 +174,7 @@ impl PackIndex {
     }
 
     fn list_declared_names(&self, is_selected: impl Fn(DeclarationKind) -> bool) -> Vec<Completion> {
-        let declarations = self.list_all_occurrences().filter_map(|(_, it)| it.declaration.as_ref());
+        let declarations = self.list_all_occurrences().filter_map(|(_, occurrence)| occurrence.declaration.as_ref());
         let completions = declarations.filter(|declaration| is_selected(declaration.kind)).map(|declaration| {
             let is_component = declaration.kind == DeclarationKind::Component;
             let label =
@@ -165,8 +187,10 @@ impl PackIndex {
     fn list_attributes(&self, path: &str) -> Vec<String> {
         let split_words = |words: &str| words.split(' ').map(str::to_owned).collect();
         match path {
-            "model" => ModelFact::OF_MODEL.iter().map(|it| it.0).chain(["at_least"]).map(str::to_owned).collect(),
-            "provider" => ModelFact::OF_PROVIDER.iter().map(|it| it.0.to_owned()).collect(),
+            "model" => {
+                ModelFact::OF_MODEL.iter().map(|(name, _)| *name).chain(["at_least"]).map(str::to_owned).collect()
+            }
+            "provider" => ModelFact::OF_PROVIDER.iter().map(|(name, _)| name.to_string()).collect(),
             "tools[]" => split_words("id name description parameters schema"),
             "tools[].parameters[]" => split_words("name required type instruction usage schema"),
             "loop" => split_words("index index0 revindex revindex0 first last length previtem nextitem"),
@@ -176,7 +200,7 @@ impl PackIndex {
             }
             _ => {
                 let input = self.merge_declarations(&Symbol::new(Namespace::Variable, path.trim_end_matches("[]")));
-                let map = input.as_ref().and_then(|it| get_entry(it, "fields").or(get_entry(it, "default")));
+                let map = input.as_ref().and_then(|keys| get_entry(keys, "fields").or(get_entry(keys, "default")));
                 map.map(list_keys).unwrap_or_default()
             }
         }
@@ -200,11 +224,15 @@ impl PackIndex {
 fn complete_by_schema(kind: FileKind, scalar: &Scalar, siblings: &[String]) -> Vec<Completion> {
     match (scalar.value, scalar.path) {
         (Some(_), [parent @ .., _]) => {
-            let keys = list_schema_keys(kind, parent).into_iter().filter(|it| siblings.iter().all(|key| key != it.0));
+            let keys = list_schema_keys(kind, parent)
+                .into_iter()
+                .filter(|(key, _)| siblings.iter().all(|sibling| sibling != key));
             keys.map(|(key, description)| Completion::new(CompletionKind::Key, key, description)).collect()
         }
         _ => Vec::from_iter(
-            list_schema_values(kind, scalar.path).into_iter().map(|it| Completion::new(CompletionKind::Value, it, "")),
+            list_schema_values(kind, scalar.path)
+                .into_iter()
+                .map(|value| Completion::new(CompletionKind::Value, value, "")),
         ),
     }
 }

@@ -29,7 +29,7 @@ pub(super) fn parse_tolerantly(file: &Arc<SourceFile>, range: Range<usize>, form
         Ok(document) => return (Some(document), true),
         Err(error) => error,
     };
-    let lines = (1..=error.span.as_ref().map_or(0, |span| span.get_line())).rev().map(|it| file.get_line_range(it));
+    let lines = (1..=error.span.as_ref().map_or(0, |span| span.get_line())).rev().map(|line| file.get_line_range(line));
     let lines = lines.filter(|line| range.contains(&line.start) && !line.is_empty()).take(MAX_SUSPECT_LINES);
     let mut omitted_ranges = lines.clone().chain(lines.map(|line| line.start..range.end));
     let document = omitted_ranges.find_map(|omitted| {
@@ -51,7 +51,9 @@ fn visit_node<'a>(node: &'a Data, path: &mut Vec<&'a str>, visit: &mut dyn FnMut
         Data::Text(template) => visit(Scalar { path, text: template.get_text(), value: None }),
         Data::List(elements) => {
             path.push(ELEMENT);
-            elements.iter().for_each(|element| visit_node(element, path, visit));
+            for element in elements {
+                visit_node(element, path, visit);
+            }
             path.pop();
         }
         Data::Map(map) => {

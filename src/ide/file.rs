@@ -68,17 +68,16 @@ impl FileIndex {
     }
 
     fn index_once(path: &str, source: Arc<SourceFile>) -> Self {
-        let (document, occurrences, templates, tags, assigned_names, structure_hash) = Default::default();
         let mut index = Self {
             path: path.into(),
             source,
-            document,
+            document: None,
             is_valid: true,
-            occurrences,
-            templates,
-            tags,
-            assigned_names,
-            structure_hash,
+            occurrences: Vec::new(),
+            templates: Vec::new(),
+            tags: Vec::new(),
+            assigned_names: Vec::new(),
+            structure_hash: OnceLock::new(),
         };
         let Some(Structure { kind, format, document, body_start }) = Structure::new(path, &index.source.text) else {
             return index;
@@ -143,9 +142,12 @@ impl FileIndex {
                 let scan = scan_code(text, kind, locals);
                 for mention in scan.mentions {
                     let range = locate(mention.offset..mention.offset + mention.name.len());
-                    let (is_ambiguous, locals) = (mention.is_ambiguous, mention.locals);
+
                     let occurrence = Occurrence::new(mention.namespace, &mention.name, range);
-                    add_occurrence(Occurrence { is_ambiguous, locals, ..occurrence }, &mention.name);
+                    add_occurrence(
+                        Occurrence { is_ambiguous: mention.is_ambiguous, locals: mention.locals, ..occurrence },
+                        &mention.name,
+                    );
                 }
                 self.tags.extend(scan.tags.into_iter().map(|(kind, range)| (kind, locate(range))));
                 self.assigned_names.extend(scan.assigned_names);
@@ -162,7 +164,8 @@ impl FileIndex {
     fn add_repeated_keys(&mut self) {
         const MAX_REPETITIONS: usize = 32;
         let mut bytes = self.source.text.as_bytes().to_vec();
-        let is_variable = |it: &&Occurrence| it.symbol.namespace == Namespace::Variable && !it.is_ambiguous;
+        let is_variable =
+            |occurrence: &&Occurrence| occurrence.symbol.namespace == Namespace::Variable && !occurrence.is_ambiguous;
         let mut known_count = 0;
         for _ in 0..MAX_REPETITIONS {
             let new_occurrences = Vec::from_iter(self.occurrences[known_count..].iter().filter(is_variable));
@@ -170,20 +173,24 @@ impl FileIndex {
                 return;
             }
             for range in new_occurrences.iter().map(|occurrence| occurrence.range.clone()) {
-                let letters = bytes[range].iter_mut().filter(|byte| byte.is_ascii_alphabetic());
-                letters.take(1).for_each(|letter| *letter ^= b'a' ^ b'A');
+                // Inverting the case of one letter keeps all offsets.
+                if let Some(letter) = bytes[range].iter_mut().find(|byte| byte.is_ascii_alphabetic()) {
+                    *letter ^= b'a' ^ b'A';
+                }
             }
             known_count = self.occurrences.len();
             let source = SourceFile::new(&self.source.path, String::from_utf8_lossy(&bytes).into_owned());
-            let known_starts = foldhash::HashSet::from_iter(self.occurrences.iter().map(|it| it.range.start));
+            let known_starts = foldhash::HashSet::from_iter(self.occurrences.iter().map(|known| known.range.start));
             let occurrences = Self::index_once(&self.path, source).occurrences.into_iter();
-            self.occurrences.extend(occurrences.filter(|it| !known_starts.contains(&it.range.start)));
+            self.occurrences.extend(occurrences.filter(|occurrence| !known_starts.contains(&occurrence.range.start)));
         }
     }
 
     /// Returns the occurrence at or directly before `offset`.
     pub fn find_occurrence(&self, offset: usize) -> Option<&Occurrence> {
-        self.occurrences.iter().rfind(|it| !it.range.is_empty() && (it.range.start..=it.range.end).contains(&offset))
+        self.occurrences
+            .iter()
+            .rfind(|Occurrence { range, .. }| !range.is_empty() && (range.start..=range.end).contains(&offset))
     }
 
     /// Returns the part of the line at `offset` that is in a template, between the nearest tags of a delimiting kind.
@@ -201,13 +208,16 @@ impl FileIndex {
     pub fn get_structure_hash(&self) -> u64 {
         *self.structure_hash.get_or_init(|| {
             let text = &*self.source.text;
-            let body_start = Structure::new(&self.path, text).and_then(|it| it.body_start).unwrap_or(text.len());
+            let body_start =
+                Structure::new(&self.path, text).and_then(|structure| structure.body_start).unwrap_or(text.len());
             let mut hasher = foldhash::fast::FixedState::default().build_hasher();
             (&self.source.path, &text[..body_start]).hash(&mut hasher);
             let mut start = body_start;
             let tags = self.tags.iter().map(|(_, range)| range.clone()).filter(|range| range.start >= body_start);
             for tag in tags.chain(std::iter::once(text.len()..text.len())) {
-                text[start..tag.start].split('\n').for_each(|line| line.trim().is_empty().hash(&mut hasher));
+                for line in text[start..tag.start].split('\n') {
+                    line.trim().is_empty().hash(&mut hasher);
+                }
                 text[tag.clone()].hash(&mut hasher);
                 start = tag.end;
             }

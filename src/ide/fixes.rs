@@ -26,10 +26,8 @@ pub(crate) struct QuickFix {
 impl PackIndex {
     /// Lists the fixes of `diagnostic`, the most likely first. Only a finding of `check` `can_be_silenced`.
     pub fn list_quick_fixes(&self, diagnostic: &Diagnostic, can_be_silenced: bool) -> Vec<QuickFix> {
-        let Some((span, file)) = diagnostic.span.as_ref().and_then(|it| Some((it, self.find_file(it.get_path())?)))
-        else {
-            return Vec::new();
-        };
+        let Some(span) = &diagnostic.span else { return Vec::new() };
+        let Some(file) = self.find_file(span.get_path()) else { return Vec::new() };
         let fixes = diagnostic.fixes.iter().map(|fix| match fix {
             Fix::ReplaceName { old, new } => {
                 (format!("Replace with `{new}`"), replace_name(diagnostic, span, old, new))
@@ -41,17 +39,19 @@ impl PackIndex {
         });
         let silence = can_be_silenced.then(|| match self.insert_allow_comment(file, span, diagnostic.code) {
             Some(edits) => (format!("Silence `{}` on this line", diagnostic.code), Some(edits)),
-            None => (format!("Silence `{}` in this file", diagnostic.code), self.add_allowance(span, diagnostic.code)),
+            None => {
+                (format!("Silence `{}` in this file", diagnostic.code), self.add_suppression(span, diagnostic.code))
+            }
         });
         fixes.chain(silence).filter_map(|(title, edits)| Some(QuickFix { title, edits: edits? })).collect()
     }
 
     fn declare_input(&self, span: &Span, name: &str) -> Option<Vec<TextEdit>> {
         let (before, after) = span.get_file().text.split_at(span.get_range().start);
-        let (previous, after) = (before.split_whitespace().next_back(), after.strip_prefix(name).unwrap_or(after));
-        let is_whole_operand = after.split(['%', '\n']).next().and_then(|rest| rest.split_whitespace().next());
-        let is_whole_operand =
-            is_whole_operand.is_none_or(|next| ["and", "or", "else", "-", "'", "\""].contains(&next));
+        let previous = before.split_whitespace().next_back();
+        let after = after.strip_prefix(name).unwrap_or(after);
+        let next = after.split(['%', '\n']).next().and_then(|rest| rest.split_whitespace().next());
+        let is_whole_operand = next.is_none_or(|next| ["and", "or", "else", "-", "'", "\""].contains(&next));
         let default = match previous.unwrap_or_default() {
             _ if after.starts_with('.') => json!({}),
             "in" => json!([]),
@@ -62,7 +62,7 @@ impl PackIndex {
         self.edit_manifest(&[], &table, |manifest| manifest["inputs"][name]["default"] == default)
     }
 
-    fn add_allowance(&self, span: &Span, code: Code) -> Option<Vec<TextEdit>> {
+    fn add_suppression(&self, span: &Span, code: Code) -> Option<Vec<TextEdit>> {
         let path = format!("/{}", span.get_path()).replace('[', "\\[").replace('*', "\\*");
         let entry = format!("{{ code = \"{code}\", path = {} }}", json!(path));
         // A plain list would replace that of the pack below.
@@ -70,11 +70,8 @@ impl PackIndex {
         let insertions = [("[", format!("{entry}, ")), ("[check]", format!("\n{key}"))];
         self.edit_manifest(&insertions, &format!("[check]\n{key}\n"), |manifest| {
             let allow = &manifest["check"]["allow"];
-            allow
-                .get("add")
-                .unwrap_or(allow)
-                .as_array()
-                .is_some_and(|it| it.contains(&json!({"code": code, "path": path})))
+            let entries = allow.get("add").unwrap_or(allow).as_array();
+            entries.is_some_and(|entries| entries.contains(&json!({"code": code, "path": path})))
         })
     }
 
@@ -105,7 +102,8 @@ impl PackIndex {
     }
 
     fn guard_text(&self, file: &FileIndex, span: &Span, tool: &str) -> Option<Vec<TextEdit>> {
-        let (offset, close) = (span.get_range().start, "{% endif %}");
+        let offset = span.get_range().start;
+        let close = "{% endif %}";
         let run = file.find_text_run(offset, |kind| kind != TagKind::Value)?;
         if is_inside_tag(file, run.start) || is_inside_tag(file, run.end) {
             return None;
@@ -126,7 +124,8 @@ impl PackIndex {
         [('"', ""), ('\'', ""), ('"', "'"), ('\'', "\"")].into_iter().find_map(|(inner, outer)| {
             let open = format_opening(inner);
             let insertions = [(run.start, outer), (sentence.start, &open), (sentence.end, close), (run.end, outer)];
-            let insertions = insertions.into_iter().filter(|it| !it.1.is_empty()).map(|it| (it.0, it.1.to_owned()));
+            let insertions = insertions.into_iter().filter(|(_, text)| !text.is_empty());
+            let insertions = insertions.map(|(offset, text)| (offset, text.to_owned()));
             insert_tags(file, insertions, &[&open, close])
         })
     }
@@ -137,10 +136,14 @@ impl PackIndex {
         if span.get_range().start == 0 || is_inside_tag(file, line.start) {
             return None;
         }
-        let (tag, comment) = (format!("{{# promptc: allow {code} #}}\n"), format!("# promptc: allow {code}\n"));
+        let tag = format!("{{# promptc: allow {code} #}}\n");
+        let comment = format!("# promptc: allow {code}\n");
         let insert_line =
             |text: &str, tags: &[&str]| insert_tags(file, [(line.start, format!("{indent}{text}"))], tags);
-        insert_line(&comment, &[]).or_else(|| insert_line(&tag, &[&tag]).filter(|_| !self.keeps_tag_lines()))
+        match insert_line(&comment, &[]) {
+            None if !self.keeps_tag_lines() => insert_line(&tag, &[&tag]),
+            edits => edits,
+        }
     }
 
     /// Returns whether a line with only a tag adds a blank line to the prompt.
@@ -155,13 +158,14 @@ impl PackIndex {
 
 /// The span of a diagnostic is at the misspelled name, or at the expression that contains it.
 fn replace_name(diagnostic: &Diagnostic, span: &Span, old: &str, new: &str) -> Option<Vec<TextEdit>> {
-    let (file, start) = (span.get_file(), span.get_range().start);
+    let file = span.get_file();
+    let start = span.get_range().start;
     if diagnostic.code == Code::OrphanOverride && start == 0 {
         // The misspelled name is that of the file.
         return None;
     }
     let line = file.get_line_range(span.get_line());
-    let ranges = find_words(&file.text[line.clone()], old).map(|it| line.start + it.start..line.start + it.end);
+    let ranges = find_words(&file.text[line.clone()], old).map(|word| line.start + word.start..line.start + word.end);
     let range = ranges.min_by_key(|range| (range.start < start, range.start.abs_diff(start)))?;
     Some(vec![TextEdit { span: file.get_span(range), text: new.to_owned() }])
 }
@@ -170,8 +174,8 @@ fn replace_name(diagnostic: &Diagnostic, span: &Span, old: &str, new: &str) -> O
 pub(super) fn find_words(text: &str, word: &str) -> impl Iterator<Item = Range<usize>> {
     let is_word_character = |c: char| c.is_alphanumeric() || c == '_';
     let ranges = text.match_indices(word).map(|(start, word)| start..start + word.len());
-    ranges.filter(move |it| {
-        !text[..it.start].ends_with(is_word_character) && !text[it.end..].starts_with(is_word_character)
+    ranges.filter(move |range| {
+        !text[..range.start].ends_with(is_word_character) && !text[range.end..].starts_with(is_word_character)
     })
 }
 
@@ -224,7 +228,9 @@ fn insert_tags(
     let list_values = |file: &FileIndex| {
         let remove_tags = |text: &str| tags.iter().fold(text.to_owned(), |text, tag| text.replace(tag, ""));
         let mut values = Vec::from_iter(file.templates.iter().map(|(text, _)| remove_tags(text)));
-        file.document.iter().for_each(|it| visit_scalars(it, &mut |scalar| values.push(remove_tags(scalar.text))));
+        if let Some(document) = &file.document {
+            visit_scalars(document, &mut |scalar| values.push(remove_tags(scalar.text)));
+        }
         values
     };
     let (edits, edited) = insert_texts(&file.path, &file.source, insertions);

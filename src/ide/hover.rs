@@ -49,18 +49,25 @@ impl PackIndex {
 
     /// Describes the text at `span`: where it is rendered, if `usage` knows, and its token count.
     pub fn describe_text(&self, span: &Span, usage: Option<&TextUsage>) -> String {
-        let (range, mut paragraphs) = (span.get_range(), Vec::new());
+        let range = span.get_range();
+        let mut paragraphs = Vec::new();
         let mut templates = self.find_file(span.get_path()).into_iter().flat_map(|file| &file.templates);
-        let template = templates.find(|(_, it)| it.contains(&range.start)).map(|(template, _)| template);
+        let template =
+            templates.find(|(_, template_range)| template_range.contains(&range.start)).map(|(template, _)| template);
         // The analysis keeps one origin for the equal templates of several tools.
         let tool_files = self.list_files().filter(|file| file.path.starts_with("tools/"));
-        let is_shared = tool_files.flat_map(|file| &file.templates).filter(|it| Some(&it.0) == template).count() > 1;
-        paragraphs.extend(usage.filter(|_| !is_shared).and_then(|it| it.find_description(span)).map(str::to_owned));
+        let is_shared =
+            tool_files.flat_map(|file| &file.templates).filter(|(text, _)| Some(text) == template).count() > 1;
+        if !is_shared && let Some(description) = usage.and_then(|usage| usage.find_description(span)) {
+            paragraphs.push(description.to_owned());
+        }
         let token_count = count_tokens(&span.get_file().text[range]);
         let mut count = format!("**Tokens:** {token_count}");
         if let Some(template) = template {
             let mut text = template.to_string();
-            scan_tags(template).rev().for_each(|tag| text.replace_range(tag.range, ""));
+            for tag in scan_tags(template).rev() {
+                text.replace_range(tag.range, "");
+            }
             let total_count = count_tokens(text.trim());
             if total_count > token_count {
                 count += &format!(" of {total_count} in this template, counting every branch");
@@ -73,13 +80,18 @@ impl PackIndex {
     /// Returns a hash that changes with every edit, except one of the prose inside a line of a text file.
     pub fn hash_structure(&self) -> u64 {
         let mut hasher = foldhash::fast::FixedState::default().build_hasher();
-        self.list_files().for_each(|file| file.get_structure_hash().hash(&mut hasher));
+        for file in self.list_files() {
+            file.get_structure_hash().hash(&mut hasher);
+        }
         hasher.finish()
     }
 
     /// Merges the keys that each layer declares for `symbol`.
     pub(super) fn merge_declarations(&self, symbol: &Symbol) -> Option<Data> {
-        let values = self.list_declarations(symbol).rev().filter_map(|(_, it)| it.declaration.as_ref()?.value.clone());
+        let values = self
+            .list_declarations(symbol)
+            .rev()
+            .filter_map(|(_, occurrence)| occurrence.declaration.as_ref()?.value.clone());
         values.reduce(|mut lower, upper| {
             lower.merge(&upper);
             lower
@@ -88,10 +100,10 @@ impl PackIndex {
 
     fn describe_symbol(&self, symbol: &Symbol) -> Option<String> {
         let Some(Declaration { kind, spelling, value }) =
-            self.list_declarations(symbol).find_map(|it| it.1.declaration.as_ref())
+            self.list_declarations(symbol).find_map(|(_, occurrence)| occurrence.declaration.as_ref())
         else {
             let builtin =
-                BUILTIN_NAMES.iter().find(|it| symbol.namespace == Namespace::Variable && it.0 == symbol.name);
+                BUILTIN_NAMES.iter().find(|(name, _)| symbol.namespace == Namespace::Variable && *name == symbol.name);
             return builtin.map(|(name, description)| format!("`{name}`\n\n{description}"));
         };
         let keys = self.merge_declarations(symbol);
@@ -115,16 +127,21 @@ impl PackIndex {
             .extend(get_value("description").or(get_value("instruction")).and_then(get_text).map(escape_markdown));
         let format_entry = |&key| {
             let value = get_value(key)?;
-            let text =
-                get_text(value).filter(|_| key != "default").map_or_else(|| value.to_json().to_string(), From::from);
+            let text = match get_text(value) {
+                Some(text) if key != "default" => text.to_owned(),
+                _ => value.to_json().to_string(),
+            };
             Some(format!("- {key}: {}", format_code(&text)))
         };
         paragraphs.push(Vec::from_iter(shown_keys.iter().filter_map(format_entry)).join("\n"));
         if matches!(kind, DeclarationKind::Component | DeclarationKind::Placeholder) {
-            let variants = IndexSet::<_>::from_iter(self.list_declarations(symbol).filter_map(|it| it.0.get_variant()));
+            let variants =
+                IndexSet::<_>::from_iter(self.list_declarations(symbol).filter_map(|(file, _)| file.get_variant()));
             let label = if *kind == DeclarationKind::Component { "Overridden in" } else { "Defined in" };
             let variants = escape_markdown(&Vec::from_iter(variants).join(", "));
-            paragraphs.extend((!variants.is_empty()).then(|| format!("{label} {variants}")));
+            if !variants.is_empty() {
+                paragraphs.push(format!("{label} {variants}"));
+            }
         }
         paragraphs.retain(|paragraph| !paragraph.is_empty());
         Some(paragraphs.join("\n\n"))
@@ -134,9 +151,13 @@ impl PackIndex {
 /// Returns one line about `declaration`, in plain text.
 pub(super) fn describe_declaration(Declaration { kind, value, .. }: &Declaration) -> String {
     let description =
-        value.as_ref().and_then(|it| get_text(get_entry(it, "description").unwrap_or(it))?.lines().next());
-    let type_name = value.as_ref().filter(|_| *kind == DeclarationKind::Input).and_then(get_type_name);
-    let noun = type_name.map_or_else(|| kind.get_noun().to_owned(), |type_name| format!("{type_name} input"));
+        value.as_ref().and_then(|value| get_text(get_entry(value, "description").unwrap_or(value))?.lines().next());
+    let noun = match (kind, value) {
+        (DeclarationKind::Input, Some(keys)) if let Some(type_name) = get_type_name(keys) => {
+            format!("{type_name} input")
+        }
+        _ => kind.get_noun().to_owned(),
+    };
     description.map_or(noun.clone(), |description| format!("{noun}: {description}"))
 }
 
@@ -149,12 +170,15 @@ fn get_type_name(input: &Data) -> Option<String> {
 
 /// Describes the key of the pack format at `offset`.
 fn describe_key(file: &FileIndex, offset: usize) -> Option<(Range<usize>, String)> {
-    let (kind, mut found) = (Structure::new(&file.path, &file.source.text)?.kind, None);
+    let kind = Structure::new(&file.path, &file.source.text)?.kind;
+    let mut found = None;
     visit_scalars(file.document.as_ref()?, &mut |scalar| {
         let (Some(_), [parent @ .., key]) = (scalar.value, scalar.path) else { return };
         let start = scalar.text.get_file_offset(0);
         if (start..start + key.len()).contains(&offset) {
-            let entry = list_schema_keys(kind, parent).into_iter().find(|it| it.0 == *key && !it.1.is_empty());
+            let entry = list_schema_keys(kind, parent)
+                .into_iter()
+                .find(|(name, description)| name == key && !description.is_empty());
             found = entry.map(|(_, description)| (start..start + key.len(), description.to_owned()));
         }
     });

@@ -11,7 +11,8 @@ use crate::{PackSource, Result};
 /// has errors, and stops without an error at a pack that cannot be opened.
 pub(crate) fn open_layers(source: impl PackSource + 'static) -> Result<Vec<Layer>> {
     let mut layers = vec![Layer::open(Arc::new(source), String::new())?];
-    while let Some(parent) = layers.last().and_then(read_extends).and_then(|it| Layers::open_parent(&layers, &it).ok())
+    while let Some(extends) = layers.last().and_then(read_extends)
+        && let Ok(parent) = Layers::open_parent(&layers, &extends)
     {
         layers.push(parent);
     }

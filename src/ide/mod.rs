@@ -63,11 +63,16 @@ impl PackIndex {
             Arc::new(FileIndex::new("promptc.toml", file))
         });
         let cache = HashMap::from_iter(previous.list_files().map(|file| (&file.source.path, file)));
-        let (layers, mut files) = (open_layers(source)?, Vec::new());
+        let layers = open_layers(source)?;
+        let mut files = Vec::new();
         for (index, layer) in layers.iter().enumerate() {
-            for (path, source) in layer.list_paths().filter_map(|path| Some((path, layer.read_file(path).ok()?))) {
-                let cached = cache.get(&source.path).filter(|file| file.source.text == source.text);
-                files.push((index, cached.map_or_else(|| Arc::new(FileIndex::new(path, source)), |&it| it.clone())));
+            for path in layer.list_paths() {
+                let Ok(source) = layer.read_file(path) else { continue };
+                let file = match cache.get(&source.path) {
+                    Some(&cached) if cached.source.text == source.text => cached.clone(),
+                    _ => Arc::new(FileIndex::new(path, source)),
+                };
+                files.push((index, file));
             }
         }
         files.push((layers.len(), STANDARD_INPUTS.clone()));
@@ -112,7 +117,9 @@ impl TextEdit {
     /// Returns `text` with `edits`, which are sorted and disjoint, applied.
     fn apply_all<'a>(text: &str, edits: impl DoubleEndedIterator<Item = &'a Self>) -> String {
         let mut text = text.to_owned();
-        edits.rev().for_each(|edit| text.replace_range(edit.span.get_range(), &edit.text));
+        for edit in edits.rev() {
+            text.replace_range(edit.span.get_range(), &edit.text);
+        }
         text
     }
 }

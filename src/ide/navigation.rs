@@ -26,17 +26,21 @@ impl PackIndex {
         let Some(file) = self.find_file(path) else { return Vec::new() };
         let mut symbols = match file.find_occurrence(offset) {
             Some(occurrence) => vec![&occurrence.symbol],
-            None => file.occurrences.iter().filter(|it| it.range.is_empty()).map(|it| &it.symbol).collect(),
+            None => {
+                let file_declarations = file.occurrences.iter().filter(|occurrence| occurrence.range.is_empty());
+                file_declarations.map(|occurrence| &occurrence.symbol).collect()
+            }
         };
         // The id and the wire names of a tool are aliases.
         if let Some(&tool) = symbols.first().filter(|symbol| symbol.namespace == Namespace::Tool) {
             let occurrences = self.list_declarations(tool).flat_map(|(file, _)| &file.occurrences);
-            symbols.extend(occurrences.filter(|it| it.declaration.is_some()).map(|it| &it.symbol));
+            let declarations = occurrences.filter(|occurrence| occurrence.declaration.is_some());
+            symbols.extend(declarations.map(|occurrence| &occurrence.symbol));
         }
-        let is_listed = |it: &Occurrence| {
-            symbols.contains(&&it.symbol)
-                && it.symbol.namespace != Namespace::Literal
-                && (include_declarations || it.declaration.is_none())
+        let is_listed = |Occurrence { symbol, declaration, .. }: &Occurrence| {
+            symbols.contains(&symbol)
+                && symbol.namespace != Namespace::Literal
+                && (include_declarations || declaration.is_none())
         };
         self.list_all_occurrences().filter(|(_, occurrence)| is_listed(occurrence)).map(get_span).collect()
     }
@@ -45,18 +49,26 @@ impl PackIndex {
     /// contains `offset`.
     pub fn list_overrides(&self, path: &str, offset: usize) -> Vec<Span> {
         let Some(file) = self.find_file(path) else { return Vec::new() };
-        let definitions = match file.find_occurrence(offset).filter(|it| it.symbol.namespace == Namespace::Component) {
-            Some(occurrence) => self.list_declarations(&occurrence.symbol).map(|it| (it.0, get_span(it))).collect(),
-            None => self.list_sibling_definitions(file, offset),
+        let definitions = match file.find_occurrence(offset) {
+            Some(Occurrence { symbol, .. }) if symbol.namespace == Namespace::Component => {
+                self.list_declaration_spans(symbol)
+            }
+            _ => self.list_sibling_definitions(file, offset),
         };
         definitions.into_iter().filter(|(file, _)| file.get_variant().is_some()).map(|(_, span)| span).collect()
     }
 
+    fn list_declaration_spans(&self, symbol: &Symbol) -> Vec<(&FileIndex, Span)> {
+        self.list_declarations(symbol).map(|(file, occurrence)| (file, get_span((file, occurrence)))).collect()
+    }
+
     /// Lists every definition of the component or prompt that contains `offset`.
     fn list_sibling_definitions(&self, file: &FileIndex, offset: usize) -> Vec<(&FileIndex, Span)> {
-        let is_component = |it: &&Occurrence| it.symbol.namespace == Namespace::Component && it.declaration.is_some();
-        if let Some(component) = file.occurrences.iter().filter(is_component).rfind(|it| it.range.start <= offset) {
-            return self.list_declarations(&component.symbol).map(|it| (it.0, get_span(it))).collect();
+        let is_preceding_component = |Occurrence { symbol, declaration, range, .. }: &&Occurrence| {
+            symbol.namespace == Namespace::Component && declaration.is_some() && range.start <= offset
+        };
+        if let Some(component) = file.occurrences.iter().rfind(is_preceding_component) {
+            return self.list_declaration_spans(&component.symbol);
         }
         let get_name = |file: &FileIndex| classify_path(&file.path).filter(|file| file.kind == FileKind::Prompt)?.name;
         let name = get_name(file);
@@ -76,9 +88,12 @@ impl PackIndex {
             chain.push(variant);
         }
         let get_rank = |file: &FileIndex| {
-            let layer = self.files.iter().find(|(_, other)| other.source.path == file.source.path)?.0;
-            let distance = file.get_variant().map_or(Some(chain.len()), |it| chain.iter().position(|id| *id == it));
-            Some((layer, distance?))
+            let (layer, _) = self.files.iter().find(|(_, other)| other.source.path == file.source.path)?;
+            let distance = match file.get_variant() {
+                Some(variant) => chain.iter().position(|id| *id == variant)?,
+                None => chain.len(),
+            };
+            Some((*layer, distance))
         };
         let own_rank = get_rank(file)?;
         let ranked = self.list_sibling_definitions(file, offset).into_iter();

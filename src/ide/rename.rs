@@ -66,9 +66,11 @@ impl PackIndex {
         self.check_exactness(symbol, new_name)?;
         for (directory, overlay) in overlays {
             let symbols = [symbol, &Symbol::new(symbol.namespace.clone(), new_name)];
-            let mut occurrences =
-                overlay.list_top_layer_files().flat_map(|file| file.occurrences.iter().map(move |it| (file, it)));
-            if let Some(span) = occurrences.find(|(_, it)| symbols.contains(&&it.symbol)).map(get_span) {
+            let mut occurrences = overlay
+                .list_top_layer_files()
+                .flat_map(|file| file.occurrences.iter().map(move |occurrence| (file, occurrence)));
+            if let Some(span) = occurrences.find(|(_, occurrence)| symbols.contains(&&occurrence.symbol)).map(get_span)
+            {
                 let location = format_location(&span);
                 return Err(refuse_rename(format!(
                     "the pack in {directory} extends this one, and has the name in {location}"
@@ -76,20 +78,25 @@ impl PackIndex {
             }
         }
         // A tool's id and wire name can differ in case only.
-        let match_case = |spelling: &str| match [old_name, spelling].map(|it| it.contains(char::is_lowercase)) {
-            [true, false] => new_name.to_uppercase(),
-            [false, true] => new_name.to_lowercase(),
+        let has_lowercase = |name: &str| name.contains(char::is_lowercase);
+        let match_case = |spelling: &str| match (has_lowercase(old_name), has_lowercase(spelling)) {
+            (true, false) => new_name.to_uppercase(),
+            (false, true) => new_name.to_lowercase(),
             _ => new_name.to_owned(),
         };
         let mut edit = PackEdit::default();
         for found @ (file, occurrence) in self.list_occurrences(symbol) {
             if occurrence.range.is_empty() {
-                let (stem, extension) = (get_stem(&file.path), file.path.rsplit('.').next().unwrap_or_default());
+                let stem = get_stem(&file.path);
+                let extension = file.path.rsplit_once('.').map_or("", |(_, extension)| extension);
                 let new_path = format!("tools/{}.{extension}", match_case(stem));
-                if new_path != file.path && self.find_file(&new_path).is_some() {
+                if new_path == file.path {
+                    continue;
+                }
+                if self.find_file(&new_path).is_some() {
                     return Err(refuse_rename(format!("the file {new_path} already exists")));
                 }
-                edit.moved_files.extend((new_path != file.path).then(|| (file.path.clone(), new_path)));
+                edit.moved_files.push((file.path.clone(), new_path));
             } else {
                 let span = get_span(found);
                 edit.text_edits.push(TextEdit { text: match_case(get_spelling(&span)), span });
@@ -114,19 +121,20 @@ impl PackIndex {
             return Err(refuse_rename(format!("`{name}` is not a valid identifier")));
         }
         let new = Symbol::new(old.namespace.clone(), name);
-        let is_reserved = match is_tool {
-            true => ["auto", "none", "required"].contains(&name),
-            false => KEYWORDS.contains(&name) || COMPILER_NAMES.contains(&name) || new.namespace != old.namespace,
+        let is_reserved = if is_tool {
+            ["auto", "none", "required"].contains(&name)
+        } else {
+            KEYWORDS.contains(&name) || COMPILER_NAMES.contains(&name) || new.namespace != old.namespace
         };
         if is_reserved {
             return Err(refuse_rename(format!("`{name}` is a reserved name")));
         }
-        match self.list_declarations(&new).chain(self.list_occurrences(&new)).next().filter(|_| new != *old) {
-            Some(found) => {
-                Err(refuse_rename(format!("`{name}` is already used in {}", format_location(&get_span(found)))))
-            }
-            None => Ok(()),
+        if new != *old
+            && let Some(found) = self.list_declarations(&new).chain(self.list_occurrences(&new)).next()
+        {
+            return Err(refuse_rename(format!("`{name}` is already used in {}", format_location(&get_span(found)))));
         }
+        Ok(())
     }
 
     /// Fails unless the occurrences of `symbol` are exactly the text that denotes it, before and after the rename.
@@ -137,24 +145,26 @@ impl PackIndex {
             return refuse_at(found, "the name may denote a local variable");
         }
         if symbol.namespace == Namespace::Tool {
-            let is_alias =
-                |it: &Symbol| it.namespace == Namespace::Literal && Symbol::new(Namespace::Tool, &it.name) == *symbol;
+            let is_alias = |other: &Symbol| {
+                other.namespace == Namespace::Literal && Symbol::new(Namespace::Tool, &other.name) == *symbol
+            };
             let literal = self.list_all_occurrences().find(|(_, occurrence)| is_alias(&occurrence.symbol));
             return literal.map_or(Ok(()), |found| refuse_at(found, "a string may or may not denote the tool"));
         }
-        if let Some(found) = self.list_occurrences(symbol).find(|(_, it)| it.locals.iter().any(|it| it == new_name)) {
+        let is_shadowed = |occurrence: &Occurrence| occurrence.locals.iter().any(|local| local == new_name);
+        if let Some(found) = self.list_occurrences(symbol).find(|(_, occurrence)| is_shadowed(occurrence)) {
             return refuse_at(found, &format!("a local variable `{new_name}` would hide it"));
         }
         // A template shares its variables with those that it includes, in both directions.
         let has_name = |names: &[String]| names.iter().any(|name| *name == symbol.name || name == new_name);
-        let reads_symbol = |file: &FileIndex| file.occurrences.iter().any(|it| it.symbol == *symbol);
-        let includes = self.list_all_occurrences();
-        for found @ (file, include) in
-            includes.filter(|(_, it)| it.symbol.namespace == Namespace::Include && it.declaration.is_none())
-        {
+        let reads_symbol = |file: &FileIndex| file.occurrences.iter().any(|occurrence| occurrence.symbol == *symbol);
+        for found @ (file, include) in self.list_all_occurrences() {
+            if include.symbol.namespace != Namespace::Include || include.declaration.is_some() {
+                continue;
+            }
             let included = self.list_included_files(&include.symbol);
-            if has_name(&include.locals) && included.iter().any(|it| reads_symbol(it))
-                || reads_symbol(file) && included.iter().any(|it| has_name(&it.assigned_names))
+            if has_name(&include.locals) && included.iter().any(|other| reads_symbol(other))
+                || reads_symbol(file) && included.iter().any(|other| has_name(&other.assigned_names))
             {
                 return refuse_at(found, "a local variable of the old or new name crosses the include");
             }
@@ -164,13 +174,13 @@ impl PackIndex {
 
     /// Lists the file of `include`, and those that it includes in turn.
     fn list_included_files<'a>(&'a self, include: &'a Symbol) -> Vec<&'a FileIndex> {
-        let (mut includes, mut files) = (indexmap::IndexSet::from([include]), Vec::new());
+        let mut includes = indexmap::IndexSet::from([include]);
+        let mut files = Vec::new();
         let mut index = 0;
         while let Some(&include) = includes.get_index(index) {
-            for (file, _) in self.list_declarations(include).take(1) {
-                includes.extend(
-                    file.occurrences.iter().map(|it| &it.symbol).filter(|it| it.namespace == Namespace::Include),
-                );
+            if let Some((file, _)) = self.list_declarations(include).next() {
+                let symbols = file.occurrences.iter().map(|occurrence| &occurrence.symbol);
+                includes.extend(symbols.filter(|symbol| symbol.namespace == Namespace::Include));
                 files.push(file);
             }
             index += 1;
@@ -192,24 +202,29 @@ impl PackIndex {
         let refuse_with = |message: &str| refuse_rename(format!("the renamed pack would have an error: {message}"));
         let before = check_pack(pack)?;
         // The index lacks the occurrences in a file that cannot be decoded.
-        if let Some(finding) = before.iter().find(|it| matches!(it.diagnostic.code, Code::Io | Code::InvalidFile)) {
+        if let Some(finding) =
+            before.iter().find(|finding| matches!(finding.diagnostic.code, Code::Io | Code::InvalidFile))
+        {
             return Err(refuse_rename(&finding.diagnostic.message));
         }
         let after = pack.with_files(&Vec::from_iter(changes)).and_then(|renamed| check_pack(&renamed));
         let after = after.map_err(|error| refuse_with(&error.message))?;
         let count_findings =
-            |findings: &[Finding], code| findings.iter().filter(|it| it.diagnostic.code == code).count();
+            |findings: &[Finding], code| findings.iter().filter(|finding| finding.diagnostic.code == code).count();
         // Prose may already have the new name of a tool.
         let is_more_frequent =
             |code| code != Code::ToolNotOffered && count_findings(&after, code) > count_findings(&before, code);
         let is_known = |message: &str| before.iter().any(|finding| finding.diagnostic.message == message);
-        let new_diagnostics = after.iter().map(|finding| &finding.diagnostic).filter(|it| is_more_frequent(it.code));
-        new_diagnostics.min_by_key(|it| is_known(&it.message)).map_or(Ok(()), |it| Err(refuse_with(&it.message)))
+        let new_findings = after.iter().filter(|finding| is_more_frequent(finding.diagnostic.code));
+        match new_findings.min_by_key(|finding| is_known(&finding.diagnostic.message)) {
+            Some(finding) => Err(refuse_with(&finding.diagnostic.message)),
+            None => Ok(()),
+        }
     }
 
     fn list_prose_mentions(&self, tool: &Symbol) -> Vec<Span> {
-        let spellings =
-            Vec::from_iter(self.list_declarations(tool).filter_map(|it| Some(&*it.1.declaration.as_ref()?.spelling)));
+        let declarations = self.list_declarations(tool).filter_map(|(_, occurrence)| occurrence.declaration.as_ref());
+        let spellings: Vec<&str> = declarations.map(|declaration| &*declaration.spelling).collect();
         let mut spans = Vec::new();
         for file in self.list_top_layer_files() {
             let ranges = spellings.iter().flat_map(|spelling| find_words(&file.source.text, spelling));

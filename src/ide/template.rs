@@ -87,11 +87,19 @@ pub(super) fn scan_code(code: &str, kind: CodeKind, implicit_locals: ImplicitLoc
     }
     let has_error = scanner.is_over_limit() || stop_offset.is_some() || shift == 0 && *text != *code;
     let Scanner { blocks, mut mentions, macro_mentions } = scanner;
-    let assigned_names = Vec::from_iter(blocks[0].locals[implicit_locals.len()..].iter().map(|it| it.name.to_owned()));
+    let assigned_locals = &blocks[0].locals[implicit_locals.len()..];
+    let assigned_names: Vec<String> = assigned_locals.iter().map(|local| local.name.to_owned()).collect();
     // A macro also sees the variables that are assigned between its definition and its call.
-    macro_mentions.into_iter().for_each(|it| mentions[it].is_ambiguous |= assigned_names.contains(&mentions[it].name));
-    mentions.iter_mut().for_each(|mention| mention.offset -= shift);
-    let tags = tags.iter().filter(|_| kind != CodeKind::Expression).map(|tag| (tag.kind, tag.range.clone())).collect();
+    for index in macro_mentions {
+        mentions[index].is_ambiguous |= assigned_names.contains(&mentions[index].name);
+    }
+    for mention in &mut mentions {
+        mention.offset -= shift;
+    }
+    let tags = match kind {
+        CodeKind::Expression => Vec::new(),
+        _ => tags.iter().map(|tag| (tag.kind, tag.range.clone())).collect(),
+    };
     Scan { mentions, tags, assigned_names, has_error }
 }
 
@@ -100,8 +108,9 @@ fn remove_unclosed_tags(template: &str) -> Cow<'_, str> {
     const MAX_UNCLOSED_TAGS: usize = 8;
     let mut text = Cow::Borrowed(template);
     for _ in 0..MAX_UNCLOSED_TAGS {
-        let has_later_tag = |&offset: &usize| ["{{", "{%"].iter().any(|it| text[offset + 2..].contains(it));
-        let Some(offset) = scan_template(&text).1.filter(has_later_tag) else { break };
+        let has_later_tag = |&offset: &usize| ["{{", "{%"].iter().any(|opener| text[offset + 2..].contains(opener));
+        let (_, stop_offset) = scan_template(&text);
+        let Some(offset) = stop_offset.filter(has_later_tag) else { break };
         text.to_mut().replace_range(offset..offset + 2, "  ");
     }
     text
@@ -110,6 +119,10 @@ fn remove_unclosed_tags(template: &str) -> Cow<'_, str> {
 impl<'a> Local<'a> {
     fn new(name: &'a str) -> Self {
         Self { name, list: None, is_conditional: false }
+    }
+
+    fn into_conditional(self) -> Self {
+        Self { is_conditional: true, ..self }
     }
 }
 
@@ -129,15 +142,18 @@ impl<'a> Scanner<'a> {
                 let (targets, rest) = split_tokens(arguments, |token| is_word(token, &["in"]));
                 let (iterable, filter) = split_tokens(rest, |token| is_word(token, &["if", "recursive"]));
                 self.scan_expression(iterable);
-                let list = self.resolve_path(split_tokens(iterable, |token| matches!(token, Token::Pipe)).0);
+                let (unfiltered, _) = split_tokens(iterable, |token| matches!(token, Token::Pipe));
+                let list = self.resolve_path(unfiltered);
                 let locals = list_identifiers(targets).map(|local| Local { list: list.clone(), ..local });
                 self.open_block(keyword, locals.chain([Local::new("loop")]));
                 self.scan_expression(filter);
             }
             "elif" | "else" => {
                 if let [_, .., block] = &mut self.blocks[..] {
-                    let locals = block.locals.drain(..).filter(|_| block.keyword == "if");
-                    block.pending.extend(locals.map(|local| Local { is_conditional: true, ..local }));
+                    let locals = std::mem::take(&mut block.locals);
+                    if block.keyword == "if" {
+                        block.pending.extend(locals.into_iter().map(Local::into_conditional));
+                    }
                 }
                 self.scan_expression(arguments);
             }
@@ -164,15 +180,17 @@ impl<'a> Scanner<'a> {
                 self.scan_expression(path);
                 // Only the strings of a literal, or of a list of literals, are whole paths.
                 if path.iter().all(|(token, _)| !matches!(token, Token::Tilde | Token::Plus | Token::Pipe)) {
-                    let literals = self.mentions[first_mention..].iter_mut();
-                    literals
-                        .filter(|it| it.namespace == Namespace::Literal)
-                        .for_each(|it| it.namespace = Namespace::Include);
+                    for mention in &mut self.mentions[first_mention..] {
+                        if mention.namespace == Namespace::Literal {
+                            mention.namespace = Namespace::Include;
+                        }
+                    }
                 }
                 if matches!(keyword, "import" | "from") {
-                    let names = rest.split(|(token, _)| matches!(token, Token::Comma));
-                    let names = names.map(|name| split_tokens(name, |token| is_word(token, &["with", "without"])).0);
-                    self.assign_locals(names.filter_map(|name| list_identifiers(name).last()));
+                    for import in rest.split(|(token, _)| matches!(token, Token::Comma)) {
+                        let (names, _) = split_tokens(import, |token| is_word(token, &["with", "without"]));
+                        self.assign_locals(list_identifiers(names).last());
+                    }
                 }
             }
             _ if keyword.starts_with("end") => self.close_block(),
@@ -218,11 +236,14 @@ impl<'a> Scanner<'a> {
     }
 
     fn close_block(&mut self) {
-        let is_nested = self.blocks.len() > 1;
-        if let Some(Block { keyword, locals, pending }) = self.blocks.pop_if(|_| is_nested) {
+        if self.blocks.len() > 1
+            && let Some(Block { keyword, locals, pending }) = self.blocks.pop()
+        {
             let has_scope = matches!(keyword, "for" | "with" | "macro" | "call" | "block");
-            let leaked = locals.into_iter().filter(|_| !has_scope).map(|it| Local { is_conditional: true, ..it });
-            self.assign_locals(leaked.chain(pending));
+            if !has_scope {
+                self.assign_locals(locals.into_iter().map(Local::into_conditional));
+            }
+            self.assign_locals(pending);
         }
     }
 
@@ -271,7 +292,11 @@ impl<'a> Scanner<'a> {
                 _,
             )
             | (_, [(Token::Assign, _), ..]) => None,
-            _ if KEYWORDS.contains(&name) || self.list_locals().any(|it| it.name == name && !it.is_conditional) => None,
+            _ if KEYWORDS.contains(&name)
+                || self.list_locals().any(|local| local.name == name && !local.is_conditional) =>
+            {
+                None
+            }
             _ => Some(Namespace::Variable),
         }
     }
@@ -281,7 +306,7 @@ impl<'a> Scanner<'a> {
         let operand = match (before, after) {
             ([.., (Token::Tilde | Token::Plus, _)], _) | (_, [(Token::Tilde | Token::Plus, _), ..]) => None,
             (_, [(Token::Ident("in" | "not"), _), ..]) => {
-                let rest = split_tokens(after, |token| is_word(token, &["in"])).1;
+                let (_, rest) = split_tokens(after, |token| is_word(token, &["in"]));
                 let is_path =
                     |token: &Token| matches!(token, Token::Dot | Token::Ident(_)) && !is_word(token, &KEYWORDS);
                 Some(&rest[..rest.iter().take_while(|(token, _)| is_path(token)).count()])
@@ -308,7 +333,8 @@ impl<'a> Scanner<'a> {
     /// Returns the dotted path at the end of `tokens`, with a loop variable replaced by `list[]`.
     fn resolve_path(&self, tokens: &Tokens) -> Option<String> {
         const MAX_SEGMENTS: usize = 8;
-        let (mut segments, mut rest) = (Vec::new(), tokens);
+        let mut segments = Vec::new();
+        let mut rest = tokens;
         while let [parent @ .., (Token::Dot, _), (Token::Ident(key), _)] = rest
             && segments.len() < MAX_SEGMENTS
         {

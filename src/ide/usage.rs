@@ -12,15 +12,20 @@ use crate::{Compiler, Pack, Result, Span};
 #[derive(Default)]
 pub(crate) struct TextUsage(HashMap<String, HashMap<RunKey, String>>);
 
-/// The line of a run of text, and the number of tags that end before it in that line. Edits of prose keep both.
-type RunKey = (usize, usize);
+/// The position of a run of text, which edits of prose keep.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct RunKey {
+    line: usize,
+    /// The number of tags that end before the run in its line.
+    tag_count: usize,
+}
 
 impl Compiler {
     /// Passes the result of [`Self::check`] to `report`. Then describes the text of the files at the display paths that
     /// `report` returns, from the same analysis.
     pub(crate) fn check_with_usage(&self, report: impl FnOnce(Result<Vec<Finding>>) -> Vec<String>) -> TextUsage {
-        let space = AnalysisArena::new(&[self.get_pack()]);
-        let analysis = prepare_analysis(&space, self.get_pack());
+        let arena = AnalysisArena::new(&[self.get_pack()]);
+        let analysis = prepare_analysis(&arena, self.get_pack());
         let paths = report(check_analysis(&analysis));
         if paths.is_empty() { TextUsage::default() } else { TextUsage::new(&analysis, &paths) }
     }
@@ -28,21 +33,23 @@ impl Compiler {
 
 impl TextUsage {
     fn new(analysis: &Analysis, paths: &[String]) -> Self {
-        let space = analysis.arena;
+        let arena = analysis.arena;
         let mut keys = HashMap::<(Origin, TermId), Vec<(usize, RunKey)>>::default();
         let mut runs = HashMap::<(usize, RunKey), Vec<Occurrence>>::default();
         let list_keys = |&(origin, term): &(Origin, TermId)| {
-            let (template, text) = (space.get_source(origin), space.get_literal(term).unwrap_or_default());
+            let template = arena.get_source(origin);
+            let Some(text) = arena.get_literal(term).filter(|text| !text.trim().is_empty()) else { return Vec::new() };
             let file = template.get_text().get_file();
-            let index = paths.iter().position(|path| *path == file.path).filter(|_| !text.trim().is_empty());
-            let Some(index) = index else { return Vec::new() };
-            let [start, end] = [0, text.len() - 1].map(|it| template.get_file_offset(origin.offset as usize + it));
+            let Some(index) = paths.iter().position(|path| *path == file.path) else { return Vec::new() };
+            let start = template.get_file_offset(origin.offset as usize);
+            let end = template.get_file_offset(origin.offset as usize + text.len() - 1);
             // One line of a folded YAML scalar is several lines of its file.
-            let later_lines = (file.get_line_number(start) + 1..=file.get_line_number(end)).map(|line| (line, 0));
+            let later_lines =
+                (file.get_line_number(start) + 1..=file.get_line_number(end)).map(|line| RunKey { line, tag_count: 0 });
             [get_run_key(file, start)].into_iter().chain(later_lines).map(|key| (index, key)).collect()
         };
         for (index, program) in analysis.programs.iter().enumerate() {
-            let segments = program.list_visible_segments(space).into_iter().filter(|segment| segment.is_verbatim);
+            let segments = program.list_visible_segments(arena).into_iter().filter(|segment| segment.is_verbatim);
             for (segment, origin) in segments.filter_map(|segment| Some((segment, segment.origin?))) {
                 for &key in &*keys.entry((origin, segment.term)).or_insert_with_key(list_keys) {
                     runs.entry(key).or_default().push((index, segment.condition));
@@ -71,7 +78,8 @@ impl TextUsage {
 fn get_run_key(file: &SourceFile, offset: usize) -> RunKey {
     let line = file.get_line_number(offset);
     let before = file.text.get(file.get_line_range(line).start..offset).unwrap_or_default();
-    (line, ["}}", "%}", "#}"].iter().map(|closer| before.matches(closer).count()).sum())
+    let tag_count = ["}}", "%}", "#}"].iter().map(|closer| before.matches(closer).count()).sum();
+    RunKey { line, tag_count }
 }
 
 fn describe_occurrences(analysis: &Analysis, occurrences: &[Occurrence]) -> String {

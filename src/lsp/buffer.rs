@@ -22,11 +22,14 @@ impl Buffer {
 
     pub fn apply_change(&mut self, change: &TextDocumentContentChangeEvent) {
         let Some(range) = change.range else {
-            return *self = Self::new(std::mem::take(&mut self.uri), self.version, &change.text);
+            *self = Self::new(std::mem::take(&mut self.uri), self.version, &change.text);
+            return;
         };
-        let [start, end] = [range.start, range.end].map(|position| get_offset(&self.file, position));
-        let (before, after) = (&self.file.text[..start], &self.file.text[end.max(start)..]);
-        self.file = SourceFile::new("", [before, &normalize_line_breaks(&change.text), after].concat());
+        let start = get_offset(&self.file, range.start);
+        let end = get_offset(&self.file, range.end).max(start);
+        let mut text = self.file.text.to_string();
+        text.replace_range(start..end, &normalize_line_breaks(&change.text));
+        self.file = SourceFile::new("", text);
     }
 
     /// Returns the width of a byte order mark in `line`. The client counts it, and decoding removes it.
@@ -37,7 +40,8 @@ impl Buffer {
 
 /// A position past the end of its line is that end, and one inside a surrogate pair is the start of the pair.
 pub(super) fn get_offset(file: &SourceFile, position: Position) -> usize {
-    let (line, mut width) = (file.get_line_range((position.line as usize).saturating_add(1)), 0);
+    let line = file.get_line_range((position.line as usize).saturating_add(1));
+    let mut width = 0;
     let is_past_position = |character: char| {
         width += character.len_utf16();
         width > position.character as usize

@@ -43,7 +43,9 @@ pub(super) struct Ticket {
 
 impl CheckState {
     pub fn invalidate(&mut self) {
-        self.is_outdated.take().inspect(|flag| flag.store(true, Ordering::Relaxed));
+        if let Some(is_outdated) = self.is_outdated.take() {
+            is_outdated.store(true, Ordering::Relaxed);
+        }
         self.is_complete = false;
     }
 
@@ -77,7 +79,10 @@ pub(super) fn spawn_checker(events: Sender<Event>) -> std::io::Result<Sender<Job
             };
             let result = catch_unwind(AssertUnwindSafe(run_check))
                 .unwrap_or_else(|_| Err(Error::new(Code::Internal, "the check panicked; this is a bug in promptc")));
-            let usage = result.map_err(|error| report(Err(error))).unwrap_or_default();
+            let usage = result.unwrap_or_else(|error| {
+                report(Err(error));
+                TextUsage::default()
+            });
             let _ = events.send(Event::CheckEnded(ticket, usage));
         }
     })?;

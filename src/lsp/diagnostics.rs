@@ -24,27 +24,40 @@ impl Publisher {
     /// Publishes the findings of the pack in `directory`: for each open document, and for each other file if they
     /// have changed. If the pack is no longer open, that clears them.
     pub fn publish_pack(&mut self, workspace: &Workspace, directory: &Path) {
-        let (pack, mut current) = (workspace.packs.get(directory), BTreeMap::<_, Vec<_>>::new());
-        for (pack, finding) in pack.iter().flat_map(|pack| pack.check.findings.iter().map(move |it| (pack, it))) {
-            let (path, diagnostic) = convert_finding(workspace, directory, pack, finding);
-            current.entry(path).or_default().push(diagnostic);
+        let pack = workspace.packs.get(directory);
+        let mut current = BTreeMap::<_, Vec<_>>::new();
+        if let Some(pack) = pack {
+            for finding in &pack.check.findings {
+                let (path, diagnostic) = convert_finding(workspace, directory, pack, finding);
+                current.entry(path).or_default().push(diagnostic);
+            }
         }
         let previous = self.by_pack.remove(directory).unwrap_or_default();
         let changed = previous.keys().chain(current.keys()).filter(|path| previous.get(*path) != current.get(*path));
         let paths = BTreeSet::from_iter(changed.chain(pack.iter().flat_map(|pack| pack.documents.keys())).cloned());
-        self.by_pack.extend(pack.map(|_| (directory.to_owned(), current)));
+        if pack.is_some() {
+            self.by_pack.insert(directory.to_owned(), current);
+        }
         for path in paths {
             let mut diagnostics = Vec::<&Diagnostic>::new();
             for own in self.by_pack.values().filter_map(|files| files.get(&path)) {
-                let known = foldhash::HashSet::from_iter(diagnostics.iter().map(|it| (it.range, &it.code)));
-                diagnostics.extend(own.iter().filter(|it| !known.contains(&(it.range, &it.code))));
+                let known = foldhash::HashSet::from_iter(diagnostics.iter().map(|other| (other.range, &other.code)));
+                diagnostics
+                    .extend(own.iter().filter(|diagnostic| !known.contains(&(diagnostic.range, &diagnostic.code))));
             }
-            let (buffer, previous_uri) = (workspace.buffers.get(&path), self.uris.remove(&path));
-            let uri = previous_uri.filter(|_| buffer.is_none()).unwrap_or_else(|| workspace.get_uri(&path));
+            let buffer = workspace.buffers.get(&path);
+            let uri = match self.uris.remove(&path) {
+                Some(previous_uri) if buffer.is_none() => previous_uri,
+                _ => workspace.get_uri(&path),
+            };
             let mut params = json!({"uri": uri, "diagnostics": diagnostics});
-            buffer.inspect(|buffer| params["version"] = buffer.version.into());
+            if let Some(buffer) = buffer {
+                params["version"] = buffer.version.into();
+            }
             send_notification("textDocument/publishDiagnostics", params);
-            self.uris.extend((!diagnostics.is_empty()).then_some((path, uri)));
+            if !diagnostics.is_empty() {
+                self.uris.insert(path, uri);
+            }
         }
     }
 }
@@ -57,13 +70,19 @@ pub(super) fn convert_finding(
     pack: &OpenPack,
     finding: &Finding,
 ) -> (PathBuf, Diagnostic) {
-    let (span, mut message) = (finding.diagnostic.span.as_ref(), finding.format_message());
+    let span = finding.diagnostic.span.as_ref();
+    let mut message = finding.format_message();
     let (path, range) = match span.and_then(|span| Some((get_file_path(directory, span.get_path())?, span))) {
         Some((path, span)) => (path.clone(), workspace.get_range(&path, span)),
         None => {
-            message.insert_str(0, &span.map(|span| format!("{}: ", format_location(span))).unwrap_or_default());
+            if let Some(span) = span {
+                message = format!("{}: {message}", format_location(span));
+            }
             let manifest = directory.join("promptc.toml");
-            (pack.documents.keys().next().filter(|_| !manifest.exists()).cloned().unwrap_or(manifest), Range::default())
+            match pack.documents.keys().next() {
+                Some(document) if !manifest.exists() => (document.clone(), Range::default()),
+                _ => (manifest, Range::default()),
+            }
         }
     };
     let severity = match finding.diagnostic.severity {

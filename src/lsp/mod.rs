@@ -81,17 +81,15 @@ struct DocumentParams {
 /// Serves a client until it exits. Returns whether it requested a shutdown first, as the protocol requires.
 pub fn run_server() -> std::io::Result<bool> {
     let (sender, events) = mpsc::channel();
-    let (workspace, publisher, edit_capabilities, deferred_requests, is_checking) = Default::default();
-    let (phase, jobs) = (Phase::Uninitialized, spawn_checker(sender.clone())?);
     let mut server = Server {
-        phase,
-        workspace,
-        publisher,
-        edit_capabilities,
-        deferred_requests,
-        is_checking,
+        phase: Phase::Uninitialized,
+        workspace: Workspace::default(),
+        publisher: Publisher::default(),
+        edit_capabilities: Json::Null,
+        deferred_requests: Vec::new(),
+        is_checking: false,
         events: sender.clone(),
-        jobs,
+        jobs: spawn_checker(sender.clone())?,
     };
     std::thread::spawn(move || {
         let mut input = std::io::stdin().lock();
@@ -145,7 +143,9 @@ impl Server {
             Event::InvalidMessage(message) => message.send_response(),
             Event::Message(_) | Event::InputClosed => {}
             Event::Findings(ticket, result) => {
-                if let Some(pack) = self.workspace.packs.get_mut(&ticket.directory).filter(|_| ticket.is_current()) {
+                if ticket.is_current()
+                    && let Some(pack) = self.workspace.packs.get_mut(&ticket.directory)
+                {
                     pack.check.is_loaded = result.is_ok();
                     pack.check.findings = result.unwrap_or_else(|error| Finding::from_error(&error));
                     self.publisher.publish_pack(&self.workspace, &ticket.directory);
@@ -153,15 +153,22 @@ impl Server {
             }
             Event::CheckEnded(ticket, usage) => {
                 self.is_checking = false;
-                if let Some(pack) = self.workspace.packs.get_mut(&ticket.directory).filter(|_| ticket.is_current()) {
-                    let check = &mut pack.check;
-                    (check.is_complete, check.usage, check.usage_hash) = (true, usage, check.started_hash);
+                if ticket.is_current()
+                    && let Some(pack) = self.workspace.packs.get_mut(&ticket.directory)
+                {
+                    pack.check.is_complete = true;
+                    pack.check.usage = usage;
+                    pack.check.usage_hash = pack.check.started_hash;
                 }
-                std::mem::take(&mut self.deferred_requests).into_iter().for_each(|it| self.handle_request(it));
+                for request in std::mem::take(&mut self.deferred_requests) {
+                    self.handle_request(request);
+                }
             }
             Event::FilesChanged(_, Err(error)) => show_warning(&error.message),
             Event::FilesChanged(directory, Ok(())) => {
-                self.workspace.packs.get_mut(&directory).into_iter().for_each(|pack| pack.check.invalidate());
+                if let Some(pack) = self.workspace.packs.get_mut(&directory) {
+                    pack.check.invalidate();
+                }
                 self.assign_documents();
             }
         }
@@ -220,7 +227,9 @@ impl Server {
             // A save can turn a directory into a pack.
             "textDocument/didSave" => self.assign_documents(),
             "workspace/didChangeWatchedFiles" => {
-                self.workspace.packs.values_mut().for_each(|pack| pack.check.invalidate());
+                for pack in self.workspace.packs.values_mut() {
+                    pack.check.invalidate();
+                }
                 self.assign_documents();
             }
             "workspace/didChangeWorkspaceFolders" => {
@@ -253,13 +262,17 @@ impl Server {
         if method == "textDocument/didChange" {
             if let Some(buffer) = self.workspace.buffers.get_mut(&path) {
                 buffer.version = version.unwrap_or(buffer.version);
-                content_changes.iter().for_each(|change| buffer.apply_change(change));
+                for change in &content_changes {
+                    buffer.apply_change(change);
+                }
             }
             return;
         }
-        match text.filter(|_| method == "textDocument/didOpen") {
-            Some(text) => self.workspace.buffers.insert(path.clone(), Buffer::new(uri, version.unwrap_or(0), &text)),
-            None => self.workspace.buffers.remove(&path),
+        match text {
+            Some(text) if method == "textDocument/didOpen" => {
+                self.workspace.buffers.insert(path.clone(), Buffer::new(uri, version.unwrap_or(0), &text))
+            }
+            _ => self.workspace.buffers.remove(&path),
         };
         self.assign_documents();
         self.invalidate_packs(&path);
@@ -281,22 +294,26 @@ impl Server {
             self.publisher.publish_pack(&self.workspace, &directory);
         }
         for (directory, pack) in self.workspace.packs.iter_mut().filter(|(_, pack)| pack.watch_guard.is_none()) {
-            let (watcher, events, directory) =
-                (Watcher::new(WatchScope::new(directory)), self.events.clone(), directory.clone());
-            let send_event = move |result| _ = events.send(Event::FilesChanged(directory.clone(), result));
-            pack.watch_guard =
-                watcher.map(|it| it.spawn_thread(send_event)).inspect_err(|it| show_warning(&it.message)).ok();
+            let events = self.events.clone();
+            let event_directory = directory.clone();
+            let send_event = move |result| _ = events.send(Event::FilesChanged(event_directory.clone(), result));
+            match Watcher::new(WatchScope::new(directory)) {
+                Ok(watcher) => pack.watch_guard = Some(watcher.spawn_thread(send_event)),
+                Err(error) => show_warning(&error.message),
+            }
         }
     }
 
     /// Starts a check if a pack needs one and none is running. Returns whether one is running now.
     fn start_check(&mut self) -> bool {
-        let is_idle = !self.is_checking && self.phase == Phase::Running;
-        let Some((directory, pack)) = self.workspace.packs.iter_mut().find(|it| is_idle && it.1.check.needs_check())
-        else {
+        if self.is_checking || self.phase != Phase::Running {
             return self.is_checking;
+        }
+        let Some((directory, pack)) = self.workspace.packs.iter_mut().find(|(_, pack)| pack.check.needs_check()) else {
+            return false;
         };
-        let (directory, open_paths) = (directory.clone(), pack.documents.values().cloned().collect());
+        let directory = directory.clone();
+        let open_paths = pack.documents.values().cloned().collect();
         let ticket = pack.check.create_ticket(directory.clone());
         self.is_checking =
             self.jobs.send(Job { ticket, source: self.workspace.create_source(&directory), open_paths }).is_ok();

@@ -54,21 +54,19 @@ pub(super) fn handle_request(
         "codeAction" => list_code_actions,
         "prepareRename" => prepare_rename,
         "rename" => rename_symbol,
-        "definition" => |it| it.list_locations(it.pack.index.list_definitions(it.display_path, it.offset)),
-        "implementation" => |it| it.list_locations(it.pack.index.list_overrides(it.display_path, it.offset)),
-        "references" => |it| {
-            let include_declarations = it.params.context["includeDeclaration"] == true;
-            it.list_locations(it.pack.index.list_references(it.display_path, it.offset, include_declarations))
-        },
+        "definition" => list_definitions,
+        "implementation" => list_overrides,
+        "references" => list_references,
         _ => return Err(RequestError::new(ErrorCode::MethodNotFound, format!("unknown method `{method}`"))),
     };
     let params = Params::deserialize(params)?;
     let position = params.position.or(params.range.map(|range| range.start));
     let position = position.ok_or_else(|| make_missing_field_error("position"))?;
-    let path = get_document_path(&params.text_document.uri).unwrap_or_default();
+    let Some(path) = get_document_path(&params.text_document.uri) else { return Ok(Some(Json::Null)) };
     let Some((directory, display_path)) = &workspace.find_document(&path) else { return Ok(Some(Json::Null)) };
     workspace.refresh_index(directory);
-    let (pack, offset) = (&workspace.packs[directory], workspace.get_offset(&path, position));
+    let pack = &workspace.packs[directory];
+    let offset = workspace.get_offset(&path, position);
     handler(&Context { workspace, directory, pack, path, display_path, offset, params, edit_capabilities })
 }
 
@@ -76,10 +74,28 @@ fn make_missing_field_error(name: &'static str) -> serde_json::Error {
     serde::de::Error::missing_field(name)
 }
 
+fn list_definitions(context: &Context) -> Outcome {
+    context.list_locations(context.pack.index.list_definitions(context.display_path, context.offset))
+}
+
+fn list_overrides(context: &Context) -> Outcome {
+    context.list_locations(context.pack.index.list_overrides(context.display_path, context.offset))
+}
+
+fn list_references(context: &Context) -> Outcome {
+    let include_declarations = context.params.context["includeDeclaration"] == true;
+    context.list_locations(context.pack.index.list_references(
+        context.display_path,
+        context.offset,
+        include_declarations,
+    ))
+}
+
 fn list_completions(context: &Context) -> Outcome {
-    let (index, path) = (&context.pack.index, context.display_path);
-    let (completions, replaced) = index.list_completions(path, context.offset);
-    let range = index.get_source_file(path).map(|file| context.get_range(&file.get_span(replaced))).unwrap_or_default();
+    let index = &context.pack.index;
+    let Some(file) = index.get_source_file(context.display_path) else { return Ok(Some(json!([]))) };
+    let (completions, replaced) = index.list_completions(context.display_path, context.offset);
+    let range = context.get_range(&file.get_span(replaced));
     let items = completions.into_iter().map(|completion| CompletionItem {
         kind: Some(match completion.kind {
             CompletionKind::Declared(DeclarationKind::Input) | CompletionKind::Variable => CompletionItemKind::VARIABLE,
@@ -122,9 +138,13 @@ fn list_code_actions(context: &Context) -> Outcome {
     }
     let only_kinds = context.params.context["only"].as_array();
     let is_requested = only_kinds.is_none_or(|kinds| kinds.iter().any(|kind| kind == "quickfix" || kind == ""));
-    let (range, mut actions) = (context.params.range.ok_or_else(|| make_missing_field_error("range"))?, Vec::new());
-    for finding in check.findings.iter().filter(|_| is_requested) {
-        let Some(span) = finding.diagnostic.span.as_ref().filter(|it| it.get_path() == context.display_path) else {
+    let range = context.params.range.ok_or_else(|| make_missing_field_error("range"))?;
+    if !is_requested {
+        return Ok(Some(json!([])));
+    }
+    let mut actions = Vec::new();
+    for finding in &check.findings {
+        let Some(span) = finding.diagnostic.span.as_ref().filter(|span| span.get_path() == context.display_path) else {
             continue;
         };
         if !(range.start.line..=range.end.line).contains(&(span.get_line() as u32 - 1)) {
@@ -149,7 +169,8 @@ fn prepare_rename(context: &Context) -> Outcome {
 fn rename_symbol(context: &Context) -> Outcome {
     let Context { workspace, directory, display_path, offset, .. } = *context;
     let new_name = context.params.new_name.as_deref().ok_or_else(|| make_missing_field_error("newName"))?;
-    let (pack, overlays) = (Pack::from_source(workspace.create_source(directory)?), workspace.list_overlays(directory));
+    let pack = Pack::from_source(workspace.create_source(directory)?);
+    let overlays = workspace.list_overlays(directory);
     let rename = context.pack.index.rename_symbol(pack, &overlays, display_path, offset, new_name)?;
     let edit = context.convert_edit(rename.edit)?;
     if !rename.prose_mentions.is_empty() {
@@ -174,12 +195,18 @@ impl Context<'_> {
 
     /// Returns a `WorkspaceEdit`. It fails if that creates or renames a file, and the client cannot.
     fn convert_edit(&self, PackEdit { text_edits, moved_files }: PackEdit) -> Result<Json, RequestError> {
-        let get_path = |display_path: &str| get_file_path(self.directory, display_path).unwrap_or_default();
-        let get_uri = |display_path: &str| self.workspace.get_uri(&get_path(display_path));
-        let (mut operations, mut changes) = (Vec::new(), IndexMap::new());
+        let get_path = |display_path: &str| {
+            let message = format!("`{display_path}` is not a file on disk");
+            get_file_path(self.directory, display_path)
+                .ok_or_else(|| RequestError::new(ErrorCode::RequestFailed, message))
+        };
+        let mut operations = Vec::new();
+        let mut changes = IndexMap::new();
         for edits in text_edits.chunk_by(|left, right| left.span.get_path() == right.span.get_path()) {
-            let (display_path, path) = (edits[0].span.get_path(), get_path(edits[0].span.get_path()));
-            let (uri, buffer) = (get_uri(display_path), self.workspace.buffers.get(&path));
+            let display_path = edits[0].span.get_path();
+            let path = get_path(display_path)?;
+            let uri = self.workspace.get_uri(&path);
+            let buffer = self.workspace.buffers.get(&path);
             if self.pack.index.get_source_file(display_path).is_none() {
                 operations.push(json!({"kind": "create", "uri": uri}));
             }
@@ -194,19 +221,21 @@ impl Context<'_> {
             changes.entry(resolve_path(&path)).or_insert((uri, buffer.map(|buffer| buffer.version), edits));
         }
         if operations.is_empty() && moved_files.is_empty() {
-            return Ok(json!({"changes": Json::from_iter(changes.into_values().map(|it| (it.0, json!(it.2))))}));
+            return Ok(
+                json!({"changes": Json::from_iter(changes.into_values().map(|(uri, _, edits)| (uri, json!(edits))))}),
+            );
         }
-        operations.extend(
-            changes
-                .into_values()
-                .map(|(uri, version, edits)| json!({"textDocument": {"uri": uri, "version": version}, "edits": edits})),
-        );
-        let moves = moved_files.iter();
-        operations
-            .extend(moves.map(|(old, new)| json!({"kind": "rename", "oldUri": get_uri(old), "newUri": get_uri(new)})));
+        for (uri, version, edits) in changes.into_values() {
+            operations.push(json!({"textDocument": {"uri": uri, "version": version}, "edits": edits}));
+        }
+        for (old_path, new_path) in &moved_files {
+            let old_uri = self.workspace.get_uri(&get_path(old_path)?);
+            let new_uri = self.workspace.get_uri(&get_path(new_path)?);
+            operations.push(json!({"kind": "rename", "oldUri": old_uri, "newUri": new_uri}));
+        }
         let supported = self.edit_capabilities["resourceOperations"].as_array();
         let mut kinds = operations.iter().filter_map(|operation| operation["kind"].as_str());
-        match kinds.find(|kind| supported.is_none_or(|supported| supported.iter().all(|it| it != kind))) {
+        match kinds.find(|kind| supported.is_none_or(|supported| supported.iter().all(|other| other != kind))) {
             Some(kind) => Err(RequestError::new(
                 ErrorCode::RequestFailed,
                 format!("the edit needs an editor that can {kind} files"),

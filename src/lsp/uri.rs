@@ -18,7 +18,10 @@ pub(super) fn format_uri(path: &Path) -> String {
 
 fn decode_path(uri: &str, is_windows: bool) -> Option<String> {
     let (_, rest) = uri.split_once(':').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("file"))?;
-    let (host, path) = rest.strip_prefix("//").map_or(Some(("", rest)), |it| Some(it.split_at(it.find('/')?)))?;
+    let (host, path) = match rest.strip_prefix("//") {
+        Some(authority_and_path) => authority_and_path.split_at(authority_and_path.find('/')?),
+        None => ("", rest),
+    };
     let path = percent_decode_str(path).decode_utf8().ok()?;
     match (host, is_windows) {
         ("" | "localhost", false) => Some(path.into_owned()),

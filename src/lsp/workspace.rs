@@ -36,7 +36,9 @@ pub(super) struct OpenPack {
 impl Workspace {
     /// Assigns each open document to its pack. Returns the packs that no longer have one.
     pub fn assign_documents(&mut self) -> Vec<(PathBuf, OpenPack)> {
-        self.packs.values_mut().for_each(|pack| pack.documents.clear());
+        for pack in self.packs.values_mut() {
+            pack.documents.clear();
+        }
         let mut unassigned = Vec::new();
         for (path, buffer) in &self.buffers {
             let Some((directory, display_path)) = find_pack(path) else {
@@ -45,7 +47,7 @@ impl Workspace {
             };
             let client_path = parse_uri(&buffer.uri).unwrap_or_default();
             let client_directory =
-                client_path.ancestors().find(|it| resolve_path(it) == directory).unwrap_or(directory);
+                client_path.ancestors().find(|ancestor| resolve_path(ancestor) == directory).unwrap_or(directory);
             let pack = self.packs.entry(directory.to_owned()).or_default();
             pack.client_directory = client_directory.to_owned();
             pack.documents.insert(path.clone(), display_path);
@@ -53,8 +55,9 @@ impl Workspace {
         // A pack that is only extended need not have a manifest, a `generic` or a `main`.
         for path in unassigned {
             for (directory, pack) in self.packs.iter_mut().filter(|(_, pack)| !pack.documents.is_empty()) {
-                let display_path = pack.find_display_path(directory, path).map(str::to_owned);
-                pack.documents.extend(display_path.map(|display_path| (path.clone(), display_path)));
+                if let Some(display_path) = pack.find_display_path(directory, path).map(str::to_owned) {
+                    pack.documents.insert(path.clone(), display_path);
+                }
             }
         }
         self.packs.extract_if(.., |_, pack| pack.documents.is_empty()).collect()
@@ -107,11 +110,11 @@ impl Workspace {
 
     /// Returns the range of `span`, which is in the file at `path`, as the client counts it.
     pub fn get_range(&self, path: &Path, span: &Span) -> Range {
-        let [start, end] = [span.get_range().start, span.get_range().end].map(|offset| {
+        let convert_offset = |offset| {
             let Position { line, character } = get_position(span.get_file(), offset);
             Position::new(line, character + self.buffers.get(path).map_or(0, |buffer| buffer.get_bom_width(line)))
-        });
-        Range { start, end }
+        };
+        Range { start: convert_offset(span.get_range().start), end: convert_offset(span.get_range().end) }
     }
 
     /// Returns the offset of `position` in the decoded text of the open document at `path`.
@@ -125,7 +128,9 @@ impl OpenPack {
     /// Returns the display path of the file at `path`, if a layer of this pack, which is in `directory`, has it.
     pub fn find_display_path(&self, directory: &Path, path: &Path) -> Option<&str> {
         let name = path.file_name()?.to_str()?;
-        self.index.list_paths().find(|it| it.ends_with(name) && get_file_path(directory, it).as_deref() == Some(path))
+        self.index
+            .list_paths()
+            .find(|candidate| candidate.ends_with(name) && get_file_path(directory, candidate).as_deref() == Some(path))
     }
 }
 
@@ -137,7 +142,7 @@ pub(super) fn get_document_path(uri: &str) -> Option<PathBuf> {
 /// Returns the file of the pack in `directory` that has `display_path`. Built-in files have none.
 pub(super) fn get_file_path(directory: &Path, display_path: &str) -> Option<PathBuf> {
     let is_builtin = display_path.starts_with("builtin:") || display_path.starts_with('<');
-    resolve_parent(&directory.join(Some(display_path).filter(|_| !is_builtin)?))
+    if is_builtin { None } else { resolve_parent(&directory.join(display_path)) }
 }
 
 fn resolve_parent(path: &Path) -> Option<PathBuf> {
@@ -146,9 +151,11 @@ fn resolve_parent(path: &Path) -> Option<PathBuf> {
 
 /// Returns the directory of the pack that reads the file at `path`, and the path inside that pack.
 fn find_pack(path: &Path) -> Option<(&Path, String)> {
-    let directories = std::iter::successors(Pack::find_nearest(path.parent()?), |it| Pack::find_nearest(it.parent()?));
+    let directories =
+        std::iter::successors(Pack::find_nearest(path.parent()?), |inner| Pack::find_nearest(inner.parent()?));
     let mut found = None;
-    for (directory, relative_path) in directories.map(|directory| (directory, get_relative_path(directory, path))) {
+    for directory in directories {
+        let relative_path = get_relative_path(directory, path);
         // `variants/NAME/` with a `prompts/main.md` looks like a pack itself.
         if is_pack_file(&relative_path) && (found.is_none() || relative_path.starts_with("variants/")) {
             found = Some((directory, relative_path));

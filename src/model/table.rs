@@ -43,11 +43,30 @@ pub(crate) struct ModelTable {
     last_resolved: Mutex<Option<(Target, Model)>>,
 }
 
+/// A model id that starts with its provider.
+#[derive(Clone, Copy)]
+struct PrefixedId<'a> {
+    host: usize,
+    model: &'a str,
+    /// The format that `provider:endpoint:model` names.
+    api: Option<Api>,
+}
+
+/// An occurrence of a line's word in a model name.
+struct LineMatch<'a> {
+    line: &'a Line,
+    start: usize,
+    end: usize,
+}
+
 impl ModelTable {
     /// Merges `files`, the top pack's first.
     pub fn new(files: Vec<TableFile>) -> Result<Self> {
-        let (mut providers, mut lines) = (Map::<ProviderFile>::default(), Map::<(usize, LineFile)>::default());
-        let (mut vendors, mut fallback, mut requests) = (Vec::new(), Fallback::default(), Vec::new());
+        let mut providers = Map::<ProviderFile>::default();
+        let mut lines = Map::<(usize, LineFile)>::default();
+        let mut vendors = Vec::new();
+        let mut fallback = Fallback::default();
+        let mut requests = Vec::new();
         for (rank, file) in files.into_iter().enumerate() {
             for (id, below) in file.providers.into_entries() {
                 let above = providers.entry(id).or_default();
@@ -73,28 +92,37 @@ impl ModelTable {
             requests,
             last_resolved: Mutex::default(),
         };
-        let host = |id: Option<Text>| {
-            id.map(|id| table.require_host(&id).map_err(|error| error.with_span(id.get_span()))).transpose()
-        };
-        let line = |(name, (rank, file)): (Text, (usize, LineFile))| {
-            let words = file.pattern.unwrap_or_else(|| vec![name.to_string()]);
-            let patterns = words.iter().map(|word| Pattern::new(word)).collect::<Option<_>>().ok_or_else(|| {
-                name.make_error(format!("the `pattern` of `{name}` must list plain words, such as [\"{name}\"]"))
-            })?;
-            Ok(Line {
-                name: Arc::from(&*name),
-                patterns,
-                family: file.family.unwrap_or_else(|| table.fallback_family.clone()),
-                vendor_host: host(file.provider)?,
-                assume: file.assume.unwrap_or_default(),
-                examples: file.examples.unwrap_or_default(),
-                rank,
-            })
-        };
-        let lines = lines.into_entries().map(line).collect::<Result<_>>()?;
-        (table.fallback_host, table.lines) = (host(fallback.provider)?.unwrap_or(0), lines);
-        table.requests.iter().try_for_each(|rule| table.check_names(rule))?;
+        for (name, (rank, file)) in lines.into_entries() {
+            let line = table.create_line(&name, rank, file)?;
+            table.lines.push(line);
+        }
+        table.fallback_host = table.resolve_host(fallback.provider)?.unwrap_or(0);
+        for rule in &table.requests {
+            table.check_names(rule)?;
+        }
         Ok(table)
+    }
+
+    fn create_line(&self, name: &Text, rank: usize, file: LineFile) -> Result<Line> {
+        let words = file.pattern.unwrap_or_else(|| vec![name.to_string()]);
+        let patterns = words.iter().map(|word| Pattern::new(word)).collect::<Option<_>>().ok_or_else(|| {
+            name.make_error(format!("the `pattern` of `{name}` must list plain words, such as [\"{name}\"]"))
+        })?;
+        Ok(Line {
+            name: Arc::from(&**name),
+            patterns,
+            family: file.family.unwrap_or_else(|| self.fallback_family.clone()),
+            vendor_host: self.resolve_host(file.provider)?,
+            assume: file.assume.unwrap_or_default(),
+            examples: file.examples.unwrap_or_default(),
+            rank,
+        })
+    }
+
+    /// Returns the index of the provider that a `provider` key names.
+    fn resolve_host(&self, id: Option<Text>) -> Result<Option<usize>> {
+        let Some(id) = id else { return Ok(None) };
+        self.require_host(&id).map(Some).map_err(|error| error.with_span(id.get_span()))
     }
 
     /// Rejects a rule that names an unknown line or provider, and so could never match.
@@ -109,59 +137,64 @@ impl ModelTable {
 
     pub fn resolve(&self, target: &Target) -> Result<Model> {
         let Ok(mut last) = self.last_resolved.try_lock() else { return self.parse_target(target) };
-        match &*last {
-            Some((known, model)) if known == target => Ok(model.clone()),
-            _ => Ok(last.insert((target.clone(), self.parse_target(target)?)).1.clone()),
+        if let Some((known, model)) = &*last
+            && known == target
+        {
+            return Ok(model.clone());
         }
+        let model = self.parse_target(target)?;
+        *last = Some((target.clone(), model.clone()));
+        Ok(model)
     }
 
     fn parse_target(&self, target: &Target) -> Result<Model> {
-        let (typed, routed) = (target.model.trim(), target.route_as.as_ref().unwrap_or(&target.model).trim());
+        let typed = target.model.trim();
+        let routed = target.route_as.as_ref().unwrap_or(&target.model).trim();
         if typed.is_empty() || typed.len().max(routed.len()) > MAX_ID || typed.contains(char::is_control) {
             return Err(Error::new(Code::InvalidModel, format!("a model id must be one line of 1 to {MAX_ID} bytes")));
         }
-        let lower = self.split_colon_prefix(routed).map_or(routed, |(_, rest, _)| rest).to_lowercase();
+        let lower = self.split_colon_prefix(routed).map_or(routed, |prefixed| prefixed.model).to_lowercase();
         let id = Id::split(&lower, |part| self.find_line(part).is_some());
         let mut name = id.normalize_name();
         let vendor = name.split_once('-').filter(|(vendor, _)| self.get_vendor_family(vendor).is_some());
         if let Some((_, rest)) = vendor.filter(|(_, rest)| self.find_line(rest).is_some()) {
             name = rest.to_owned();
         }
-        let (line, version) = self.find_line(&name).map(|(line, end)| (line, line.parse_version(&name, end))).unzip();
+        let line_match = self.find_line(&name);
+        let line = line_match.as_ref().map(|found| found.line);
+        let version = line_match.and_then(|found| found.line.parse_version(&name, found.end));
         let family = line.map(|line| &line.family).or_else(|| self.get_vendor_family(id.list_vendors().next()?));
 
         let vendor_host = line.and_then(|line| line.vendor_host);
         let named = target.provider.as_deref().map(|id| self.require_host(id)).transpose()?;
         // With `--provider`, the first segment belongs to the model id unless it repeats the provider.
-        let segment = self.split_leading_host(typed).filter(|&(host, rest)| {
-            named.is_none_or(|named| {
-                named == host
-                    && (rest.contains('/')
-                        || typed[..typed.len() - rest.len()].ends_with(':')
-                        || vendor_host == Some(host))
-            })
+        let prefixed = self.split_leading_host(typed).filter(|&PrefixedId { host, model, .. }| {
+            let has_colon = typed[..typed.len() - model.len()].ends_with(':');
+            named.is_none_or(|named| named == host && (model.contains('/') || has_colon || vendor_host == Some(host)))
         });
         let host = named
-            .or_else(|| Some(segment.or_else(|| self.split_leading_host(routed))?.0))
+            .or_else(|| Some(prefixed.or_else(|| self.split_leading_host(routed))?.host))
             .or_else(|| self.find_host_by_id_prefix(typed))
             .or(vendor_host);
         let host = &self.hosts[host.unwrap_or(self.fallback_host)];
 
         let mut model = Model {
             id: typed.to_owned(),
-            wire_id: segment.map_or(typed, |(_, rest)| rest).to_owned(),
+            wire_id: prefixed.map_or(typed, |prefixed| prefixed.model).to_owned(),
             name,
             line: line.map(|line| line.name.clone()).unwrap_or_default(),
             family: family.unwrap_or(&self.fallback_family).clone(),
-            version: version.flatten(),
+            version,
             provider: host.provider.clone(),
             api: host.provider.api,
         };
         model.api =
             host.except.iter().find(|exception| exception.matches_model(&model)).map_or(model.api, |found| found.api);
-        let is_openai_format = matches!(model.api, Api::OpenaiChat | Api::OpenaiResponses);
-        let named_api = self.split_colon_prefix(typed).and_then(|(.., api)| api).filter(|_| is_openai_format);
-        model.api = named_api.unwrap_or(model.api);
+        if matches!(model.api, Api::OpenaiChat | Api::OpenaiResponses)
+            && let Some(PrefixedId { api: Some(api), .. }) = self.split_colon_prefix(typed)
+        {
+            model.api = api;
+        }
         if !Settings::has_function_calling(&self.requests, &model) {
             Arc::make_mut(&mut model.provider).native_tools = false;
         }
@@ -237,16 +270,18 @@ impl ModelTable {
             .position(|host| matches_id(&host.provider.id) || host.aliases.iter().any(|alias| matches_id(alias)))
     }
 
-    fn split_leading_host<'a>(&self, id: &'a str) -> Option<(usize, &'a str)> {
-        let by_slash = id
-            .split_once('/')
-            .filter(|(_, rest)| !rest.is_empty())
-            .and_then(|(segment, rest)| Some((self.find_host(segment)?, rest)));
-        by_slash.or_else(|| self.split_colon_prefix(id).map(|(host, rest, _)| (host, rest)))
+    fn split_leading_host<'a>(&self, id: &'a str) -> Option<PrefixedId<'a>> {
+        if let Some((prefix, model)) = id.split_once('/')
+            && !model.is_empty()
+            && let Some(host) = self.find_host(prefix)
+        {
+            return Some(PrefixedId { host, model, api: None });
+        }
+        self.split_colon_prefix(id)
     }
 
     /// Splits `provider:model` or `provider:endpoint:model` into the host, the model and the endpoint's format.
-    fn split_colon_prefix<'a>(&self, id: &'a str) -> Option<(usize, &'a str, Option<Api>)> {
+    fn split_colon_prefix<'a>(&self, id: &'a str) -> Option<PrefixedId<'a>> {
         let (prefix, rest) = id.split_once(':').filter(|(_, rest)| !rest.is_empty())?;
         let host = self.find_host(prefix)?;
         // In Ollama's `mistral:7b` the prefix is the model.
@@ -254,12 +289,13 @@ impl ModelTable {
         if has_line(prefix) && !has_line(rest) {
             return None;
         }
-        Some(match rest.split_once(':').filter(|(_, model)| !model.is_empty()) {
-            Some(("chat", model)) => (host, model, Some(Api::OpenaiChat)),
-            Some(("responses", model)) => (host, model, Some(Api::OpenaiResponses)),
-            Some(("messages" | "converse", model)) => (host, model, None),
-            _ => (host, rest, None),
-        })
+        let (model, api) = match rest.split_once(':').filter(|(_, model)| !model.is_empty()) {
+            Some(("chat", model)) => (model, Some(Api::OpenaiChat)),
+            Some(("responses", model)) => (model, Some(Api::OpenaiResponses)),
+            Some(("messages" | "converse", model)) => (model, None),
+            _ => (rest, None),
+        };
+        Some(PrefixedId { host, model, api })
     }
 
     fn find_host_by_id_prefix(&self, id: &str) -> Option<usize> {
@@ -271,21 +307,26 @@ impl ModelTable {
         self.vendors.iter().find(|(name, _)| name.eq_ignore_ascii_case(vendor)).map(|(_, family)| family)
     }
 
-    /// Returns the line whose word is first in `name`, and the word's end offset. The longer word breaks a tie.
-    fn find_line(&self, name: &str) -> Option<(&Line, usize)> {
+    /// Returns the line whose word is first in `name`. The longer word breaks a tie.
+    fn find_line(&self, name: &str) -> Option<LineMatch<'_>> {
         let starts = [0].into_iter().chain(memchr::memchr_iter(b'-', name.as_bytes()).map(|dash| dash + 1));
-        let mut best: Option<(&Line, usize, usize)> = None;
-        let order = |&(line, start, end): &(&Line, usize, usize)| (line.rank, start, std::cmp::Reverse(end));
+        let get_order = |found: &LineMatch| (found.line.rank, found.start, std::cmp::Reverse(found.end));
+        let mut best: Option<LineMatch> = None;
         for start in starts {
-            let ends = self.lines.iter().flat_map(|line| line.patterns.iter().map(move |word| (line, word)));
-            let here = ends.filter_map(|(line, word)| Some((line, start, word.find_end(name.as_bytes(), start)?)));
-            best = here.chain(best).min_by_key(order);
+            for line in &self.lines {
+                for end in line.patterns.iter().filter_map(|pattern| pattern.find_end(name.as_bytes(), start)) {
+                    let found = LineMatch { line, start, end };
+                    if best.as_ref().is_none_or(|best| get_order(&found) < get_order(best)) {
+                        best = Some(found);
+                    }
+                }
+            }
             // Only a higher pack's line takes precedence over an earlier word.
-            if best.is_some_and(|(line, ..)| line.rank == self.lines[0].rank) {
+            if best.as_ref().is_some_and(|best| best.line.rank == self.lines[0].rank) {
                 break;
             }
         }
-        best.map(|(line, _, end)| (line, end))
+        best
     }
 }
 
@@ -298,8 +339,12 @@ impl Host {
             local: file.local.unwrap_or(false),
             gateway: file.gateway.unwrap_or(false),
         };
-        let (aliases, except) = (file.aliases.unwrap_or_default(), file.except.unwrap_or_default());
-        Self { provider: Arc::new(provider), aliases, id_prefixes: file.id_prefixes.unwrap_or_default(), except }
+        Self {
+            provider: Arc::new(provider),
+            aliases: file.aliases.unwrap_or_default(),
+            id_prefixes: file.id_prefixes.unwrap_or_default(),
+            except: file.except.unwrap_or_default(),
+        }
     }
 }
 

@@ -17,10 +17,14 @@ impl Version {
             let (number, unit) =
                 word.split_at(word.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(word.len()));
             let is_size = unit.starts_with(['b', 'm', 'k', 't', 'x', 'e']);
-            match number.parse().ok().filter(|_| !is_size && !number.starts_with('0'))? {
+            if is_size || number.starts_with('0') {
+                return None;
+            }
+            match number.parse().ok()? {
                 // Some providers omit the point: `gpt-35-turbo`.
-                Self(both @ 20..100, 0) if !number.contains('.') => Some(Self(both / 10, both % 10)),
-                version => Some(version).filter(|version| version.0 < 100),
+                Self(digits @ 20..100, 0) if !number.contains('.') => Some(Self(digits / 10, digits % 10)),
+                version @ Self(..100, _) => Some(version),
+                _ => None,
             }
         })
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::Value as Json;
 
-use super::{Data, Kind, Pack};
+use super::{Data, Kind, Pack, Prompts};
 use crate::syntax::Text;
 use crate::template::Expression;
 use crate::{Provider, Result};
@@ -118,22 +118,27 @@ define_entries! {
 impl Pack {
     /// Lists the contents of the pack.
     pub fn get_catalog(&self) -> Result<Catalog> {
-        let (pack, headers) = (&*self.0, self.0.variants.get_all());
+        let pack = &*self.0;
+        let headers = pack.variants.get_all();
         let copy_text = |text: &Option<Text>| text.as_ref().map(Text::to_string);
         let copy_code = |code: &Option<Expression>| code.as_ref().map(|code| code.text.to_string());
-        let prompts = pack.prompts.0.iter_enumerated();
-        let prompts = prompts
-            .filter(|(prompt, _)| *prompt > 0 || headers.indices().any(|variant| pack.has_prompt(*prompt, variant)));
-        let prompts = prompts.map(|(_, entry)| {
-            let shared = entry.definitions.iter().find(|it| it.variant.is_none());
-            let keys = shared.or(entry.definitions.first()).map(|it| it.get_contents(&pack.layers)).transpose()?;
-            Ok(PromptInfo {
+        let mut prompts = Vec::new();
+        for (prompt, entry) in pack.prompts.0.iter_enumerated() {
+            if prompt == Prompts::MAIN && !headers.indices().any(|variant| pack.has_prompt(prompt, variant)) {
+                continue;
+            }
+            let shared = entry.definitions.iter().find(|definition| definition.variant.is_none());
+            let description = match shared.or(entry.definitions.first()) {
+                Some(definition) => copy_text(&definition.get_contents(&pack.layers)?.description),
+                None => None,
+            };
+            prompts.push(PromptInfo {
                 name: entry.name.clone(),
-                description: keys.and_then(|keys| copy_text(&keys.description)),
-                source: shared.map(|it| it.file.clone()),
-                overridden_by: entry.definitions.iter().filter_map(|it| it.variant.clone()).collect(),
-            })
-        });
+                description,
+                source: shared.map(|definition| definition.file.clone()),
+                overridden_by: entry.definitions.iter().filter_map(|definition| definition.variant.clone()).collect(),
+            });
+        }
         let variants = headers.iter_enumerated().map(|(index, header)| VariantInfo {
             id: header.id.clone(),
             description: copy_text(&header.description),
@@ -141,16 +146,16 @@ impl Pack {
             tags: header.tags.iter().map(Text::to_string).collect(),
             labels: Data::Map(pack.get_variant(index).labels.clone()).to_json(),
             extends: header.chain.get(1).map(|&parent| headers[parent].id.clone()),
-            priority: header.matcher.as_ref().map(|_| header.priority),
+            priority: header.matcher.is_some().then_some(header.priority),
             r#match: copy_code(&header.matcher),
         });
         let components = pack.components.0.iter().map(|(id, definitions)| {
-            let shared = definitions.iter().find(|it| it.variant.is_none()).unwrap_or(&definitions[0]);
+            let shared = definitions.iter().find(|definition| definition.variant.is_none()).unwrap_or(&definitions[0]);
             Ok(ComponentInfo {
                 id: id.clone(),
                 description: copy_text(&shared.get_contents(&pack.layers)?.description),
                 source: shared.file.clone(),
-                overridden_by: definitions.iter().filter_map(|it| it.variant.clone()).collect(),
+                overridden_by: definitions.iter().filter_map(|definition| definition.variant.clone()).collect(),
             })
         });
         let tools = pack.tools.specs.iter_enumerated().map(|(index, spec)| {
@@ -168,13 +173,16 @@ impl Pack {
         });
         let presets = pack.manifest.presets.iter();
         Ok(Catalog {
-            prompts: prompts.collect::<Result<_>>()?,
+            prompts,
             variants: variants.collect(),
             components: components.collect::<Result<_>>()?,
             tools: tools.collect(),
             inputs: inputs.collect(),
             presets: presets
-                .map(|(name, it)| PresetInfo { name: name.to_string(), inputs: Data::Map(it.clone()).to_json() })
+                .map(|(name, values)| PresetInfo {
+                    name: name.to_string(),
+                    inputs: Data::Map(values.clone()).to_json(),
+                })
                 .collect(),
             providers: pack.models.list_providers().map(|provider| Provider::clone(provider)).collect(),
         })

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::component::split_front_matter;
 use super::layers::collect_error;
-use super::{FileKind, PackContents, PackFile, classify_path};
+use super::{Data, FileKind, PackContents, PackFile, classify_path};
 use crate::diagnostic::SourceFile;
 use crate::syntax::Text;
 use crate::template::{Expression, Template};
@@ -49,7 +49,9 @@ impl Snippet {
 impl PackContents {
     /// Returns the code of all layers, and the errors of the component and prompt files that cannot be parsed.
     pub fn list_code(&self) -> (Vec<Snippet>, Vec<Error>) {
-        let (mut templates, mut expressions, mut errors) = (Vec::new(), Vec::new(), Vec::new());
+        let mut templates = Vec::new();
+        let mut expressions = Vec::new();
+        let mut errors = Vec::new();
         for definition in self.components.0.values().flatten() {
             match definition.get_contents(&self.layers) {
                 Ok(component) => {
@@ -60,24 +62,25 @@ impl PackContents {
             }
         }
         for keys in self.tools.specs.iter().flat_map(|spec| spec.list_files_and_forms()) {
-            templates.extend(keys.description.iter().chain(keys.schema.iter().flat_map(|it| it.list_descriptions())));
+            templates.extend(keys.description.iter().chain(keys.schema.iter().flat_map(Data::list_descriptions)));
             expressions.extend(&keys.when);
             for parameter in keys.parameters.iter().flat_map(|list| &list.edit.add) {
-                let schemas = parameter.schema.iter().chain(&parameter.items).flat_map(|it| it.list_descriptions());
+                let schemas = parameter.schema.iter().chain(&parameter.items).flat_map(Data::list_descriptions);
                 templates.extend(parameter.instruction.iter().chain(&parameter.usage).chain(schemas));
                 expressions.extend(&parameter.when);
             }
         }
-        let (includes, mut layouts, mut messages) = (self.list_included_files(), Vec::new(), Vec::new());
+        let mut layouts = Vec::new();
+        let mut messages = Vec::new();
         for definition in self.prompts.list_definitions() {
             let Some(keys) = collect_error(definition.get_contents(&self.layers), &mut errors) else { continue };
             messages.extend(&keys.messages.edit.add);
             templates.extend(keys.output.iter().flat_map(|schema| schema.list_descriptions()));
             layouts.extend(keys.template.clone());
         }
-        for head in self.variants.get_all() {
-            expressions.extend(&head.matcher);
-            for keys in head.files.iter().map(|file| &file.keys) {
+        for header in self.variants.get_all() {
+            expressions.extend(&header.matcher);
+            for keys in header.files.iter().map(|file| &file.keys) {
                 messages.extend(&keys.messages.edit.add);
                 templates.extend(keys.output.iter().flat_map(|schema| schema.list_descriptions()));
                 templates.extend(keys.placeholders.values());
@@ -90,11 +93,13 @@ impl PackContents {
         }
         expressions.extend(self.manifest.mcp_when.iter().chain(&self.manifest.require));
         expressions.extend(self.manifest.defines.values());
-        let templates = templates.into_iter().chain(&includes).map(Snippet::from_template);
-        let layouts =
-            layouts.into_iter().map(|text| Snippet { kind: SnippetKind::Layout(Template::new(text.clone())), text });
-        let templates = templates.chain(layouts);
-        (templates.chain(expressions.into_iter().map(Snippet::from_expression)).collect(), errors)
+        let mut snippets: Vec<Snippet> = templates.into_iter().map(Snippet::from_template).collect();
+        snippets.extend(self.list_included_files().iter().map(Snippet::from_template));
+        for text in layouts {
+            snippets.push(Snippet { kind: SnippetKind::Layout(Template::new(text.clone())), text });
+        }
+        snippets.extend(expressions.into_iter().map(Snippet::from_expression));
+        (snippets, errors)
     }
 
     /// Lists the text files of all layers, top layer first.

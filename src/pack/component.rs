@@ -63,10 +63,10 @@ pub(crate) struct Definition {
     pub variant: Option<String>,
     /// The display path of its file.
     pub file: Arc<str>,
-    origin: Origin,
+    origin: DefinitionOrigin,
 }
 
-enum Origin {
+enum DefinitionOrigin {
     Inline(Text, ComponentFile),
     File(String, OnceLock<Result<ComponentFile>>),
 }
@@ -92,22 +92,22 @@ impl Components {
                     layer: index,
                     variant: variant.map(str::to_lowercase),
                     file: layer.get_display_path(path).into(),
-                    origin: Origin::File(path.to_owned(), OnceLock::new()),
+                    origin: DefinitionOrigin::File(path.to_owned(), OnceLock::new()),
                 };
                 errors.extend(components.add_definition(layers, &name, definition).err());
             }
         }
-        for (variant, file) in
-            variants.get_all().iter().flat_map(|head| head.files.iter().map(move |file| (head, file)))
-        {
-            for (id, Override(component)) in file.keys.overrides.iter() {
-                let definition = Definition {
-                    layer: file.layer,
-                    variant: Some(variant.id.to_string()),
-                    file: file.file.path.as_str().into(),
-                    origin: Origin::Inline(id.clone(), component.clone()),
-                };
-                errors.extend(components.add_definition(layers, id, definition).err());
+        for variant in variants.get_all() {
+            for file in &variant.files {
+                for (id, Override(component)) in file.keys.overrides.iter() {
+                    let definition = Definition {
+                        layer: file.layer,
+                        variant: Some(variant.id.to_string()),
+                        file: file.file.path.as_str().into(),
+                        origin: DefinitionOrigin::Inline(id.clone(), component.clone()),
+                    };
+                    errors.extend(components.add_definition(layers, id, definition).err());
+                }
             }
         }
         components
@@ -115,7 +115,7 @@ impl Components {
 
     fn add_definition(&mut self, layers: &Layers, id: &str, new: Definition) -> Result<()> {
         let definitions = self.0.entry(canonicalize_id(id).into()).or_default();
-        if let Some(old) = definitions.iter().find(|old| (old.layer, &old.variant) == (new.layer, &new.variant)) {
+        if let Some(old) = definitions.iter().find(|old| old.layer == new.layer && old.variant == new.variant) {
             let error = make_duplicate_error("component", &canonicalize_id(id), &old.file, new.get_span(layers)?);
             return Err(error);
         }
@@ -136,7 +136,8 @@ impl Components {
     }
 
     pub fn get_id(&self, component: ComponentId) -> &Arc<str> {
-        self.0.get_index(component.index()).expect("component indices come from `find`").0
+        let (id, _) = self.0.get_index(component.index()).expect("component indices come from `find_index`");
+        id
     }
 
     /// Returns the indices of the definitions of `component` in search order, for the `extends` chain `chain`.
@@ -146,7 +147,8 @@ impl Components {
             Some(owner) => chain.iter().position(|variant| **variant == **owner),
         };
         let definitions = self.get_definitions(component);
-        let mut indices = Vec::from_iter((0..definitions.len()).filter(|&it| get_rank(&definitions[it]).is_some()));
+        let mut indices =
+            Vec::from_iter((0..definitions.len()).filter(|&index| get_rank(&definitions[index]).is_some()));
         indices.sort_by_key(|&index| (definitions[index].layer, get_rank(&definitions[index])));
         indices
     }
@@ -155,8 +157,8 @@ impl Components {
 impl Definition {
     pub fn get_contents(&self, layers: &Layers) -> Result<&ComponentFile> {
         match &self.origin {
-            Origin::Inline(_, component) => Ok(component),
-            Origin::File(_, component) => {
+            DefinitionOrigin::Inline(_, component) => Ok(component),
+            DefinitionOrigin::File(_, component) => {
                 component.get_or_init(|| parse_component(self.read_source_file(layers)?)).as_ref().map_err(Error::clone)
             }
         }
@@ -164,15 +166,15 @@ impl Definition {
 
     pub fn get_span(&self, layers: &Layers) -> Result<Span> {
         match &self.origin {
-            Origin::Inline(id, _) => Ok(id.get_span()),
-            Origin::File(..) => Ok(self.read_source_file(layers)?.get_span_at(0)),
+            DefinitionOrigin::Inline(id, _) => Ok(id.get_span()),
+            DefinitionOrigin::File(..) => Ok(self.read_source_file(layers)?.get_span_at(0)),
         }
     }
 
     fn read_source_file(&self, layers: &Layers) -> Result<Arc<SourceFile>> {
         match &self.origin {
-            Origin::Inline(id, _) => Ok(id.get_file().clone()),
-            Origin::File(path, _) => layers.get_all()[self.layer].read_file(path),
+            DefinitionOrigin::Inline(id, _) => Ok(id.get_file().clone()),
+            DefinitionOrigin::File(path, _) => layers.get_all()[self.layer].read_file(path),
         }
     }
 }
@@ -214,10 +216,12 @@ pub(crate) fn split_front_matter(text: &str) -> (Option<Range<usize>>, usize) {
     let is_key = |line: &str| line.split_once(':').is_some_and(|(key, _)| !key.trim().contains(' '));
     let mut content = lines.skip_while(|(line, _)| line.starts_with('#')).peekable();
     let is_yaml = content.peek().is_some_and(|(line, _)| *line == "---" || is_key(line));
-    match content.find(|(line, _)| *line == "---").filter(|_| is_yaml) {
+    if !is_yaml {
+        return (None, 0);
+    }
+    match content.find(|(line, _)| *line == "---") {
         Some((_, closing)) => (Some(opening.end..closing.start), closing.end),
-        None if is_yaml => (Some(opening.end..text.len()), text.len()),
-        None => (None, 0),
+        None => (Some(opening.end..text.len()), text.len()),
     }
 }
 

@@ -37,9 +37,9 @@ impl Data {
             (Self::List(items), Self::Map(edit)) if is_list_edit(edit) => {
                 let get_list =
                     |key| if let Some(Self::List(items)) = edit.get(key) { items.clone() } else { Vec::new() };
-                let (remove, after): (Vec<_>, _) =
-                    (get_list("remove").iter().map(Self::get_name).collect(), edit.get("after"));
-                ListEdit::splice_items(items, &get_list("add"), &remove, after.map(Self::get_name), Self::get_name);
+                let remove: Vec<String> = get_list("remove").iter().map(Self::get_name).collect();
+                let after = edit.get("after").map(Self::get_name);
+                ListEdit::splice_items(items, &get_list("add"), &remove, after, Self::get_name);
             }
             _ => *self = upper.clone(),
         }

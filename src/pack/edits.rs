@@ -10,7 +10,8 @@ impl PackContents {
     /// Returns the display paths of the files whose text differs in `other`. Returns `None` unless both packs have the
     /// same files, manifests and model tables, and the same variants, components, placeholders and tools by index.
     pub fn list_content_edits(&self, other: &Self) -> Option<HashSet<String>> {
-        let (layers, other_layers) = (self.layers.get_all(), other.layers.get_all());
+        let layers = self.layers.get_all();
+        let other_layers = other.layers.get_all();
         let mut edited = HashSet::default();
         for (layer, other_layer) in layers.iter().zip(other_layers) {
             if layer.get_prefix() != other_layer.get_prefix() || layer.list_paths().ne(other_layer.list_paths()) {
@@ -35,14 +36,17 @@ impl PackContents {
     /// Lists the display paths of the files that define variants and prompts.
     pub fn list_definition_paths(&self) -> impl Iterator<Item = &str> {
         let variant_files = self.variants.get_all().iter().flat_map(|header| &header.files);
-        variant_files.map(|it| &*it.file.path).chain(self.prompts.list_definitions().map(|it| &*it.file))
+        let prompt_paths = self.prompts.list_definitions().map(|definition| &*definition.file);
+        variant_files.map(|layer_file| &*layer_file.file.path).chain(prompt_paths)
     }
 
     /// Lists the names and the files of each variant, component and tool.
     fn list_indexed_names(&self) -> impl Iterator<Item = (&str, Vec<&str>)> {
         let variants = self.variants.get_all().iter().map(|header| (&*header.id, Vec::new()));
         let components = self.components.0.iter().map(|(id, definitions)| {
-            let sources = definitions.iter().flat_map(|it| [&*it.file, it.variant.as_deref().unwrap_or_default()]);
+            let sources = definitions
+                .iter()
+                .flat_map(|definition| [&*definition.file, definition.variant.as_deref().unwrap_or("")]);
             (&**id, sources.collect())
         });
         let tools = self.tools.specs.iter().map(|spec| {

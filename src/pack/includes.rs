@@ -42,8 +42,10 @@ impl TemplateLoader for Layers {
             path.rsplit_once('/').unwrap_or(("", path))
         }
         let (directory, file_name) = split_path(name);
-        let has_directory = !directory.is_empty() && self.list_includes().any(|path| split_path(path).0 == directory);
-        let is_related = |path: &&str| split_path(path).0 == directory || split_path(path).1 == file_name;
+        let is_in_directory = |path: &str| matches!(split_path(path), (other, _) if other == directory);
+        let has_directory = !directory.is_empty() && self.list_includes().any(is_in_directory);
+        let is_related =
+            |path: &str| is_in_directory(path) || matches!(split_path(path), (_, other) if other == file_name);
         let candidates = self.list_includes().filter(|path| !has_directory || is_related(path));
         Error::from_unknown_name(Code::TemplateError, "include", name, candidates)
     }

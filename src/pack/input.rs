@@ -9,10 +9,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::Record;
 use super::data::{Data, merge_maps};
 use super::mcp::Servers;
 use super::merge::ListEdit;
+use super::record::{Record, RecordDeclaration};
 use super::schema::ValueRole;
 use crate::syntax::{Map, Text};
 use crate::{Code, Error, Result};
@@ -104,7 +104,7 @@ impl Kind {
 
     fn check_value(self, subject: fmt::Arguments, value: &Json) -> Result<()> {
         let actual = Self::from_value(value);
-        if actual == Some(self) || (actual, self) == (Some(Self::Integer), Self::Number) {
+        if actual == Some(self) || actual == Some(Self::Integer) && self == Self::Number {
             return Ok(());
         }
         let excerpt: String = value.to_string().chars().take(60).collect();
@@ -133,9 +133,12 @@ impl fmt::Display for Kind {
 impl Input {
     /// Merges the declarations of one input. `files` has the lowest layer's first.
     pub(super) fn new(files: Vec<(Text, InputFile)>, is_server_list: bool, is_standard: bool) -> Result<Self> {
-        let (mut merged, mut choices, mut examples) = (InputFile::default(), Vec::new(), Vec::new());
+        let mut merged = InputFile::default();
+        let mut choices = Vec::new();
+        let mut examples = Vec::new();
         let is_redeclared = is_standard && files.len() > 1;
-        let name = files[files.len() - 1].0.clone();
+        let (name, _) = files.last().expect("an input has a declaration");
+        let name = name.clone();
         for (_, file) in files {
             file.choices.apply_to(&mut choices, "choice", Data::get_name)?;
             file.examples.apply_to(&mut examples, "example", Data::get_name)?;
@@ -232,8 +235,8 @@ impl Input {
             record => self.fill_fields(record)?,
         }
         if !self.fields.is_empty() {
-            let declaration: Arc<(String, Vec<String>)> =
-                Arc::new((self.name.to_string(), self.fields.keys().map(Text::to_string).collect()));
+            let fields = self.fields.keys().map(Text::to_string).collect();
+            let declaration = Arc::new(RecordDeclaration { input_name: self.name.to_string(), fields });
             let make_record = |entries: Json| {
                 Value::from_object(Record { declaration: declaration.clone(), entries: Serde(entries).into() })
             };
@@ -264,7 +267,8 @@ impl Input {
                 .with_suggestion(unknown, self.fields.keys()));
         }
         for (key, default) in self.fields.iter() {
-            let (value, default) = (record.entry(&**key).or_insert(Json::Null), default.to_json());
+            let value = record.entry(&**key).or_insert(Json::Null);
+            let default = default.to_json();
             match Kind::from_value(&default) {
                 Some(kind) if !value.is_null() => kind.check_value(format_args!("`{name}.{key}`"), value)?,
                 _ if value.is_null() => *value = default,

@@ -42,7 +42,8 @@ pub(super) type LayerHook<'a> = &'a dyn Fn(Layer) -> Result<Layer>;
 impl Layers {
     /// Follows `extends` from `top`. Returns the manifests in layer order; an invalid one is added to `errors`.
     pub(super) fn open(top: Layer, hook: LayerHook, errors: &mut Vec<Error>) -> Result<(Self, Vec<ManifestFile>)> {
-        let (mut layers, mut manifests) = (Vec::new(), Vec::new());
+        let mut layers = Vec::new();
+        let mut manifests = Vec::new();
         let mut next = Some(top);
         while let Some(layer) = next.take() {
             let layer = hook(layer)?;
@@ -90,7 +91,8 @@ impl Layers {
 
     /// Returns the whitespace mode of the layer that contains `display_path`.
     pub(super) fn get_file_whitespace(&self, display_path: &str) -> Whitespace {
-        let has_file = |layer: &&Layer| display_path.strip_prefix(&layer.prefix).is_some_and(|it| layer.has_file(it));
+        let has_file =
+            |layer: &&Layer| display_path.strip_prefix(&layer.prefix).is_some_and(|path| layer.has_file(path));
         self.0.iter().rfind(has_file).map(|layer| layer.whitespace).unwrap_or_default()
     }
 
@@ -120,8 +122,11 @@ impl Layers {
 
 impl Layer {
     pub fn open(source: Arc<dyn PackSource>, prefix: String) -> Result<Self> {
-        let (mut paths, ignored_paths): (Vec<_>, _) = source.list_paths()?.into_iter().partition(|it| is_pack_file(it));
-        paths.iter().try_for_each(|path| check_walk_limits(path, paths.len()))?;
+        let (mut paths, ignored_paths): (Vec<_>, _) =
+            source.list_paths()?.into_iter().partition(|path| is_pack_file(path));
+        for path in &paths {
+            check_walk_limits(path, paths.len())?;
+        }
         paths.sort_unstable();
         paths.dedup();
         let files = paths.into_iter().map(|path| (path, Arc::default())).collect();
@@ -140,7 +145,8 @@ impl Layer {
 
     /// Reads every file now, so that later edits cannot be observed.
     pub(super) fn read_all_files(self) -> Result<Self> {
-        let (mut errors, mut total_bytes) = (Vec::new(), 0);
+        let mut errors = Vec::new();
+        let mut total_bytes = 0;
         for path in self.list_paths() {
             if let Some(Ok(file)) = collect_error(self.read_cached_file(path), &mut errors) {
                 total_bytes += file.text.len();
@@ -159,7 +165,13 @@ impl Layer {
             let Some(path) = display_path.strip_prefix(&self.prefix).filter(|path| is_pack_file(path)) else {
                 continue;
             };
-            let index = self.find_index(path).inspect(|&index| _ = self.files.remove(index)).unwrap_or_else(|it| it);
+            let index = match self.find_index(path) {
+                Ok(index) => {
+                    self.files.remove(index);
+                    index
+                }
+                Err(index) => index,
+            };
             if let Some(text) = text {
                 let file = decode_pack_file(display_path.clone(), text.clone().into_bytes().into());
                 self.files.insert(index, (path.to_owned(), Arc::new(Mutex::new(Some(file)))));
@@ -198,7 +210,8 @@ impl Layer {
     fn read_cached_file(&self, path: &str) -> Result<Result<Arc<SourceFile>>> {
         let index =
             self.find_index(path).map_err(|_| Error::new(Code::Io, format!("the pack has no file `{path}`")))?;
-        let mut cache = self.files[index].1.lock().unwrap_or_else(PoisonError::into_inner);
+        let (_, cache) = &self.files[index];
+        let mut cache = cache.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(file) = &*cache {
             return Ok(file.clone());
         }

@@ -44,7 +44,8 @@ impl Layout {
     pub(super) fn parse(template: &Text, separator: &str, lookup: Lookup) -> Self {
         let tags = scan_tag_depths(template);
         let mut chunks = Vec::new();
-        let (mut start, mut end) = (0, 0);
+        let mut start = 0;
+        let mut end = 0;
         for line in template.split_inclusive('\n') {
             let offset = end;
             end += line.len();
@@ -69,7 +70,7 @@ impl Layout {
                 && has_name(&prose.template, "inherited")
             {
                 prose.components.extend(inherited.list_components());
-                prose.inherited = Some(inherited.clone()).filter(|layout| !layout.chunks.is_empty());
+                prose.inherited = (!inherited.chunks.is_empty()).then(|| inherited.clone());
             }
         }
     }
@@ -95,8 +96,9 @@ impl Layout {
             self.chunks = add.iter().map(|&component| vec![Part::Section(component)]).collect();
             return;
         }
-        let contains_component =
-            |chunk: &Vec<Part>, target| chunk.iter().flat_map(Part::list_components).any(|it| it == target);
+        let contains_component = |chunk: &Vec<Part>, target| {
+            chunk.iter().flat_map(Part::list_components).any(|component| component == target)
+        };
         let before = after.and_then(|after| self.chunks.iter().position(|chunk| contains_component(chunk, after)));
         let offset = before.map_or(self.chunks.len(), |index| index + 1);
         for chunk in &mut self.chunks {
@@ -123,7 +125,7 @@ impl Part {
     /// Returns the inherited layout if this part is exactly `{{ inherited }}`.
     pub fn get_inherited_layout(&self) -> Option<&Layout> {
         let Self::Prose(prose) = self else { return None };
-        prose.inherited.as_deref().filter(|_| is_plain_reference(&prose.template, "inherited"))
+        if is_plain_reference(&prose.template, "inherited") { prose.inherited.as_deref() } else { None }
     }
 
     fn list_components(&self) -> impl Iterator<Item = ComponentId> {
@@ -152,7 +154,9 @@ fn split_parts(template: &Text, chunk: Range<usize>, tags: &[(Tag, usize)], look
     let tags = &tags[find_tag_index(chunk.start)..find_tag_index(chunk.end)];
     // A name that the chunk defines must stay in scope after a section.
     let is_divisible = !tags.iter().any(|(tag, _)| ["set", "macro", "import", "from"].contains(&tag.get_keyword()));
-    let (mut parts, mut components, mut start) = (Vec::new(), Vec::new(), chunk.start);
+    let mut parts = Vec::new();
+    let mut components = Vec::new();
+    let mut start = chunk.start;
     let make_prose = |range: Range<usize>, components| {
         let is_edge = range.start == chunk.start || range.end == chunk.end;
         let text = &template[range.clone()];

@@ -13,7 +13,7 @@ use crate::model::{ModelTable, TableFile};
 use crate::source::{DirectorySource, Revision, is_pack_file};
 use crate::source::{EmbeddedSource, Format, MemorySource, PackSource, decode_pack_file};
 use crate::syntax::Document;
-use crate::template::Engine;
+use crate::template::{Engine, Template};
 use crate::{Error, Result};
 
 impl Pack {
@@ -93,20 +93,39 @@ fn load_pack(top: Layer, hook: LayerHook) -> Result<Pack> {
     let names = Names::new(&manifest, &variants, &components, &mut errors);
     let models = collect_error(load_models(&layers), &mut errors);
     let engine = Engine::new(layers.clone());
-    let Some(models) = models.filter(|_| errors.is_empty()) else {
-        // A successful load defers these files to their first use.
-        let components =
-            components.0.values().flatten().map(|it| it.get_contents(&layers).map(|keys| keys.template.clone()));
-        let prompts = prompts
-            .list_definitions()
-            .map(|it| it.get_contents(&layers).map(|keys| keys.template.clone().map(crate::template::Template::new)));
-        let results =
-            components.chain(prompts).map(|it| it?.map_or(Ok(()), |template| engine.compile_template(&template)));
-        return Err(Error::combine(errors.into_iter().chain(results.filter_map(Result::err)))
-            .expect_err("an error was collected"));
+    let models = match models {
+        Some(models) if errors.is_empty() => models,
+        _ => return Err(add_deferred_errors(errors, &layers, &components, &prompts, &engine)),
     };
-    prompts.0.iter_mut().for_each(|entry| entry.resolved.raw.resize_with(variants.get_all().len(), Default::default));
+    for entry in &mut prompts.0 {
+        entry.resolved.raw.resize_with(variants.get_all().len(), Default::default);
+    }
     Ok(Pack(Arc::new(PackContents { layers, manifest, models, variants, components, prompts, tools, names, engine })))
+}
+
+/// Combines `errors` with those of the files that a successful load defers to their first use.
+fn add_deferred_errors(
+    mut errors: Vec<Error>,
+    layers: &Layers,
+    components: &Components,
+    prompts: &Prompts,
+    engine: &Engine,
+) -> Error {
+    for definition in components.0.values().flatten() {
+        if let Some(keys) = collect_error(definition.get_contents(layers), &mut errors)
+            && let Some(template) = &keys.template
+        {
+            errors.extend(engine.compile_template(template).err());
+        }
+    }
+    for definition in prompts.list_definitions() {
+        if let Some(keys) = collect_error(definition.get_contents(layers), &mut errors)
+            && let Some(text) = &keys.template
+        {
+            errors.extend(engine.compile_template(&Template::new(text.clone())).err());
+        }
+    }
+    Error::combine(errors).expect_err("an error was collected")
 }
 
 impl PackContents {
@@ -126,7 +145,8 @@ impl PackContents {
 
 /// Returns whether `file` is the built-in `models.toml`, after any comment lines such as the one that `init` adds.
 fn is_builtin_table(file: &SourceFile) -> bool {
-    let header = file.text.as_bytes().strip_suffix(&*EmbeddedSource.read_file(TableFile::PATH).unwrap_or_default());
+    let builtin = EmbeddedSource.read_file(TableFile::PATH).expect("the built-in pack has a model table");
+    let header = file.text.as_bytes().strip_suffix(&*builtin);
     let is_comment = |line: &[u8]| line.starts_with(b"#") && line.ends_with(b"\n");
     header.is_some_and(|header| header.split_inclusive(|&byte| byte == b'\n').all(is_comment))
 }

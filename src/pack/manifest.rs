@@ -125,7 +125,9 @@ impl Manifest {
             manifest.native_only = file.native_only.unwrap_or(manifest.native_only);
             manifest.mcp_when = file.mcp.when.or(manifest.mcp_when);
             let CheckFile { require, allow } = file.check;
-            errors.extend(require.apply_to(&mut manifest.require, "requirement", |it| it.text.to_string()).err());
+            errors.extend(
+                require.apply_to(&mut manifest.require, "requirement", |condition| condition.text.to_string()).err(),
+            );
             errors.extend(allow.apply_to(&mut manifest.allow, "allowed code", Suppression::get_name).err());
         }
         let error_count = errors.len();
@@ -140,7 +142,8 @@ impl Manifest {
             if manifest.native_only {
                 // A `match` that reads `native_tools` then selects the variants for native calls.
                 let input = &mut manifest.inputs[Self::NATIVE_TOOLS];
-                (input.default, input.default_value) = (Some(true.into()), Some(true.into()));
+                input.default = Some(true.into());
+                input.default_value = Some(true.into());
             }
         }
         manifest
@@ -163,7 +166,10 @@ impl Manifest {
 /// Sets the help and the fixes for the undeclared `name`: a similar name among `known`, and the lines that would declare it.
 pub(crate) fn add_declaration_help<'a>(error: Error, name: &str, known: impl Iterator<Item = &'a str>) -> Error {
     let error = error.with_suggestion(name, known);
-    let suggestion = error.help.clone().filter(|_| !error.fixes.is_empty()).map(|help| help + "\n").unwrap_or_default();
+    let suggestion = match &error.help {
+        Some(help) if !error.fixes.is_empty() => format!("{help}\n"),
+        _ => String::new(),
+    };
     let help = format!("{suggestion}to declare it as an input, add to promptc.toml:\n[inputs.{name}]\ndefault = \"\"");
     error.with_help(help).with_fixes([Fix::DeclareInput(name.to_owned())])
 }

@@ -77,9 +77,9 @@ impl Servers {
             listing["name"] = std::path::Path::new(file_name).file_stem().unwrap_or_default().to_string_lossy().into();
         }
         let mut servers = self.0.clone();
-        for page in
-            Self::from_json(Json::Array(vec![listing])).map_err(|error| error.with_prefix(&format!("{file_name}: ")))?.0
-        {
+        let Self(pages) = Self::from_json(Json::Array(vec![listing]))
+            .map_err(|error| error.with_prefix(&format!("{file_name}: ")))?;
+        for page in pages {
             match servers.iter_mut().find(|server| server.name == page.name) {
                 Some(server) if server.has_next_page() => Arc::make_mut(server).append_page(&page),
                 Some(server) => *server = page,
@@ -114,25 +114,13 @@ impl Server {
     }
 
     fn new(name: String, mut rest: Map<String, Json>) -> Result<Self> {
-        let tools = split_named_items(rest.swap_remove("tools").unwrap_or_default(), &format!("tool of `{name}`"))?;
-        let tools = tools.into_iter().filter(|(_, rest)| is_visible_to_model(rest)).map(|(tool, mut rest)| {
-            let schema = match rest.swap_remove("inputSchema").unwrap_or_default() {
-                Json::Null => json!({"type": "object"}),
-                schema @ Json::Object(_) => schema,
-                _ => {
-                    return Err(Error::new(
-                        Code::InvalidInput,
-                        format!("the `inputSchema` of `{tool}` on `{name}` is not an object"),
-                    ));
-                }
-            };
-            let description = take_text(&mut rest, "description").unwrap_or_default();
-            if let Some(annotations) = insert_default(&mut rest, "annotations", json!({})).as_object_mut() {
-                normalize_hints(annotations);
+        let mut tools = Vec::new();
+        let tool_list = rest.swap_remove("tools").unwrap_or(Json::Null);
+        for (tool_name, keys) in split_named_items(tool_list, &format!("tool of `{name}`"))? {
+            if is_visible_to_model(&keys) {
+                tools.push(Arc::new(ServerTool::new(&name, tool_name, keys)?));
             }
-            Ok(Arc::new(ServerTool { name: tool, description, schema: Arc::new(schema), rest }))
-        });
-        let tools = tools.collect::<Result<_>>()?;
+        }
         insert_default(&mut rest, "command", json!(""));
         insert_default(&mut rest, "instructions", json!(""));
         for (list, key) in [("resources", "uri"), ("resourceTemplates", "uriTemplate"), ("prompts", "name")] {
@@ -154,6 +142,24 @@ impl Server {
             }
         }
         Ok(Self { name: name.into(), tools, rest: Arc::new(rest) })
+    }
+}
+
+impl ServerTool {
+    fn new(server_name: &str, name: String, mut rest: Map<String, Json>) -> Result<Self> {
+        let schema = match rest.swap_remove("inputSchema") {
+            None | Some(Json::Null) => json!({"type": "object"}),
+            Some(schema @ Json::Object(_)) => schema,
+            Some(_) => {
+                let message = format!("the `inputSchema` of `{name}` on `{server_name}` is not an object");
+                return Err(Error::new(Code::InvalidInput, message));
+            }
+        };
+        let description = take_text(&mut rest, "description").unwrap_or_default();
+        if let Some(annotations) = insert_default(&mut rest, "annotations", json!({})).as_object_mut() {
+            normalize_hints(annotations);
+        }
+        Ok(Self { name, description, schema: Arc::new(schema), rest })
     }
 }
 

@@ -163,7 +163,8 @@ impl PackContents {
     /// Lists the files of `prompt` that apply in `variant`, in search order, each with the distance of its owner in
     /// the `extends` chain. The distance of a shared file is the length of the chain.
     pub fn list_prompt_definitions(&self, prompt: PromptId, variant: VariantId) -> Vec<(usize, &PromptDefinition)> {
-        let (headers, chain) = (self.variants.get_all(), &self.variants.get_all()[variant].chain);
+        let headers = self.variants.get_all();
+        let chain = &headers[variant].chain;
         let get_rank = |definition: &PromptDefinition| match &definition.variant {
             None => Some(chain.len()),
             Some(owner) => chain.iter().position(|&ancestor| *headers[ancestor].id == **owner),

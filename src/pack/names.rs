@@ -64,7 +64,7 @@ impl Names {
             errors.extend(names.declare_name(name, Name::Define(index)).err());
         }
         for name in
-            variants.get_all().iter().flat_map(|head| &head.files).flat_map(|file| file.keys.placeholders.keys())
+            variants.get_all().iter().flat_map(|header| &header.files).flat_map(|file| file.keys.placeholders.keys())
         {
             if !matches!(names.get(name), Some(Name::Placeholder(_))) {
                 errors.extend(names.declare_name(name, Name::Placeholder(names.placeholders.len())).err());

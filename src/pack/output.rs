@@ -49,7 +49,11 @@ impl Validator {
         for (key, value) in keywords.iter() {
             let is_in = |group: &str| group.split(' ').any(|keyword| keyword == &**key);
             match (&**key, value) {
-                ("type", Data::List(names)) => names.iter().for_each(|name| self.check_type(key, name)),
+                ("type", Data::List(names)) => {
+                    for name in names {
+                        self.check_type(key, name);
+                    }
+                }
                 ("type", name) => self.check_type(key, name),
                 ("required", Data::List(names)) => self.check_required(key, names, keywords),
                 ("required", _) => self.add_type_error(key, "a list of property names"),
@@ -57,10 +61,14 @@ impl Validator {
                 ("enum", _) => self.add_type_error(key, "a non-empty list"),
                 ("$ref", Data::Text(target)) => self.check_reference(target.get_text()),
                 (name, Data::List(schemas)) if name == "items" || is_in(SCHEMA_LIST_KEYWORDS) => {
-                    schemas.iter().for_each(|schema| self.check_schema(key, schema));
+                    for schema in schemas {
+                        self.check_schema(key, schema);
+                    }
                 }
                 (_, Data::Map(schemas)) if is_in(SCHEMA_MAP_KEYWORDS) => {
-                    schemas.iter().for_each(|(name, schema)| self.check_schema(name, schema));
+                    for (name, schema) in schemas.iter() {
+                        self.check_schema(name, schema);
+                    }
                 }
                 (_, Data::Scalar(Json::Number(_))) if is_in(NUMBER_KEYWORDS) => {}
                 _ if is_in(SCHEMA_KEYWORDS) => self.check_schema(key, value),
@@ -87,8 +95,9 @@ impl Validator {
     }
 
     fn check_required(&mut self, key: &Text, names: &[Data], keywords: &Map<Data>) {
-        let has_other_sources =
-            ["allOf", "anyOf", "oneOf", "$ref", "patternProperties"].iter().any(|it| keywords.contains_key(*it));
+        let has_other_sources = ["allOf", "anyOf", "oneOf", "$ref", "patternProperties"]
+            .iter()
+            .any(|keyword| keywords.contains_key(*keyword));
         for name in names {
             match (name, keywords.get("properties")) {
                 (Data::Text(name), Some(Data::Map(known))) if !has_other_sources && !known.contains_key(&**name) => {
@@ -101,7 +110,8 @@ impl Validator {
     }
 
     fn check_reference(&mut self, target: &Text) {
-        let pointer = target.strip_prefix('#').map(|it| percent_encoding::percent_decode_str(it).decode_utf8_lossy());
+        let pointer =
+            target.strip_prefix('#').map(|fragment| percent_encoding::percent_decode_str(fragment).decode_utf8_lossy());
         if pointer.is_some_and(|pointer| self.root.pointer(&pointer).is_some()) {
             return;
         }

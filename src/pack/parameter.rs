@@ -123,7 +123,8 @@ impl ParameterFile {
             let error = Error::new(Code::InvalidFile, "a parameter needs `name` or `use`");
             instruction.iter().chain(&usage).fold(error, |error, text| error.with_span(text.get_span_at(0)))
         })?;
-        let (required, verbatim) = (required == Some(true), verbatim == Some(true));
+        let required = required.unwrap_or(false);
+        let verbatim = verbatim.unwrap_or(false);
         Ok(Parameter { name, required, instruction, usage, verbatim, when, r#type, r#enum, items, schema })
     }
 

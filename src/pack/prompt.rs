@@ -102,13 +102,15 @@ impl Prompts {
                 };
                 let variant = variant.map(str::to_lowercase);
                 let definitions = by_name.entry(name.clone()).or_default();
-                if let Some(first) = definitions.iter().find(|it| it.layer == index && it.variant == variant) {
-                    let make_error = |span| make_duplicate_error("prompt", &name, &first.file, span);
-                    errors
-                        .push(layer.read_file(path).map_or_else(|error| error, |file| make_error(file.get_span_at(0))));
+                if let Some(first) = definitions.iter().find(|other| other.layer == index && other.variant == variant) {
+                    errors.push(match layer.read_file(path) {
+                        Ok(file) => make_duplicate_error("prompt", &name, &first.file, file.get_span_at(0)),
+                        Err(error) => error,
+                    });
                     continue;
                 }
-                let (file, path) = (layer.get_display_path(path).into(), path.to_owned());
+                let file = layer.get_display_path(path).into();
+                let path = path.to_owned();
                 definitions.push(PromptDefinition { layer: index, variant, file, path, contents: OnceLock::new() });
             }
         }
@@ -146,7 +148,7 @@ impl PromptDefinition {
         }
         // An override that has only front matter keeps the inherited body.
         let is_front_matter_only = body.trim().is_empty() && !body.get_file().text.trim().is_empty();
-        Ok(PromptFile { template: Some(body).filter(|_| !is_front_matter_only), ..keys })
+        Ok(PromptFile { template: (!is_front_matter_only).then_some(body), ..keys })
     }
 }
 

@@ -11,9 +11,14 @@ use crate::{Code, Error};
 /// Unlike a free-form map, it fails on an undeclared attribute, so that a misspelled key is not false in a condition.
 #[derive(Debug)]
 pub(crate) struct Record {
-    /// The name of the input, and its declared keys.
-    pub(super) declaration: Arc<(String, Vec<String>)>,
+    pub(super) declaration: Arc<RecordDeclaration>,
     pub(super) entries: Value,
+}
+
+#[derive(Debug)]
+pub(super) struct RecordDeclaration {
+    pub input_name: String,
+    pub fields: Vec<String>,
 }
 
 impl Record {
@@ -21,8 +26,12 @@ impl Record {
     pub fn convert_to_maps(value: Value) -> Value {
         let first =
             if value.kind() == ValueKind::Seq { value.get_item_by_index(0).unwrap_or_default() } else { value.clone() };
-        let json = first.downcast_object_ref::<Self>().and_then(|_| serde_json::to_value(&value).ok());
-        json.map_or(value, |json| Serde(json).into())
+        if first.downcast_object_ref::<Self>().is_some()
+            && let Ok(json) = serde_json::to_value(&value)
+        {
+            return Serde(json).into();
+        }
+        value
     }
 }
 
@@ -32,9 +41,11 @@ impl Object for Record {
     }
 
     fn get_value_by_str(self: &Arc<Self>, key: &str) -> Option<Value> {
-        let (name, fields) = &*self.declaration;
-        let value = self.entries.as_object()?.get_value_by_str(key);
-        value.or_else(|| (!fields.iter().any(|field| field == key)).then(|| make_attribute_error(name, key, fields)))
+        let RecordDeclaration { input_name, fields } = &*self.declaration;
+        match self.entries.as_object()?.get_value_by_str(key) {
+            None if !fields.iter().any(|field| field == key) => Some(make_attribute_error(input_name, key, fields)),
+            value => value,
+        }
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {

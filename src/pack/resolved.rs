@@ -59,6 +59,13 @@ struct Merger<'a> {
     output_origin: Option<Span>,
 }
 
+/// An [`Edit`] whose names have been resolved.
+struct ResolvedEdit<Id> {
+    add: Vec<Id>,
+    remove: Vec<Id>,
+    after: Option<Id>,
+}
+
 impl ResolvedPrompt {
     pub(super) fn resolve(pack: &PackContents, prompt: PromptId, index: VariantId) -> Self {
         let headers = pack.variants.get_all();
@@ -70,7 +77,7 @@ impl ResolvedPrompt {
             separator: "====".into(),
             forms: pack.tools.specs.iter().map(|_| None).collect(),
             has_mcp_tools: true,
-            definitions: pack.components.list_ids().map(|it| pack.components.get_search_order(it, &chain)).collect(),
+            definitions: pack.components.list_ids().map(|id| pack.components.get_search_order(id, &chain)).collect(),
             role: None,
             labels: Map::default(),
             layout: Layout::default(),
@@ -125,7 +132,7 @@ impl<'a> Merger<'a> {
     fn merge_main_prompt(&mut self) {
         let mut pending = self.pack.list_prompt_definitions(Prompts::MAIN, self.variant.index);
         let files = self.list_variant_files();
-        let generic_rank = files[0].0;
+        let (generic_rank, _) = files[0];
         for (position, &(file_rank, file)) in files.iter().enumerate() {
             self.merge_shared_keys(&file.keys);
             self.merge_main_keys(file);
@@ -135,17 +142,19 @@ impl<'a> Merger<'a> {
             };
             while let Some((rank, definition)) = pending.pop_if(precedes_rest) {
                 let is_sibling = (definition.layer, generic_rank.min(rank)) == (file.layer, file_rank);
-                self.check_single_layout(definition, Some(file).filter(|file| is_sibling && file.keys.has_layout()));
+                if is_sibling && file.keys.has_layout() {
+                    self.check_single_layout(definition, file);
+                }
                 self.merge_prompt_file(definition, &[]);
             }
         }
     }
 
     /// Reports a `main` prompt file that would discard the layout of the variant file beside it.
-    fn check_single_layout(&mut self, definition: &PromptDefinition, sibling: Option<&LayerFile>) {
+    fn check_single_layout(&mut self, definition: &PromptDefinition, sibling: &LayerFile) {
         let body = definition.get_contents(&self.pack.layers).ok().and_then(|keys| keys.template.as_ref());
-        if let (Some(sibling), Some(body)) =
-            (sibling, body.filter(|body| !crate::template::tags::has_name(body, "inherited")))
+        if let Some(body) = body
+            && !crate::template::tags::has_name(body, "inherited")
         {
             let error =
                 body.make_error(format!("`{}` also defines the layout of the prompt `main`", sibling.file.path));
@@ -155,8 +164,9 @@ impl<'a> Merger<'a> {
     }
 
     fn merge_named_prompt(&mut self, prompt: PromptId) {
-        let files = self.list_variant_files();
-        files.iter().for_each(|(_, file)| self.merge_shared_keys(&file.keys));
+        for (_, file) in self.list_variant_files() {
+            self.merge_shared_keys(&file.keys);
+        }
         let definitions = self.pack.list_prompt_definitions(prompt, self.variant.index);
         let inherits_tools = definitions.iter().any(|(_, definition)| {
             let tools = definition.get_contents(&self.pack.layers).ok().and_then(|keys| keys.tools.as_ref());
@@ -165,7 +175,9 @@ impl<'a> Merger<'a> {
         let main_tools = if inherits_tools { self.pack.get_variant(self.variant.index).tools.as_slice() } else { &[] };
         let main_tools = Vec::from_iter(main_tools.iter().map(|form| form.tool));
         self.variant.has_mcp_tools = false;
-        definitions.iter().rev().for_each(|(_, definition)| self.merge_prompt_file(definition, &main_tools));
+        for (_, definition) in definitions.iter().rev() {
+            self.merge_prompt_file(definition, &main_tools);
+        }
     }
 
     /// Merges the variant keys that apply to every prompt.
@@ -174,7 +186,9 @@ impl<'a> Merger<'a> {
         merge_maps(&mut variant.labels, &keys.labels);
         merge_maps(&mut self.config, &keys.config);
         variant.placeholders.extend(keys.placeholders.iter().map(|(name, value)| (name.clone(), value.clone())));
-        variant.separator = keys.separator.as_deref().map_or_else(|| variant.separator.clone(), Arc::from);
+        if let Some(separator) = &keys.separator {
+            variant.separator = Arc::from(&**separator);
+        }
     }
 
     fn merge_main_keys(&mut self, LayerFile { file, keys, .. }: &LayerFile) {
@@ -208,7 +222,8 @@ impl<'a> Merger<'a> {
                 self.merge_tools(list, main_tools);
             }
             Some(ToolSelection::Inherit(_)) if !is_main => {
-                (self.tools, self.variant.has_mcp_tools) = (Some(main_tools.to_vec()), true);
+                self.tools = Some(main_tools.to_vec());
+                self.variant.has_mcp_tools = true;
             }
             _ => {}
         }
@@ -229,7 +244,9 @@ impl<'a> Merger<'a> {
     ) {
         let variant = &mut self.variant;
         variant.errors.extend(messages.apply_to(&mut variant.messages, "message", MessageItem::get_name).err());
-        variant.budget = budget.map(|budget| (budget.0, budget.1.clone())).or(variant.budget.take());
+        if let Some(Budget { token_count, text }) = budget {
+            variant.budget = Some((*token_count, text.clone()));
+        }
         if let Some(request) = request {
             variant.request = request.clone().merge_over(&variant.request);
         }
@@ -241,7 +258,7 @@ impl<'a> Merger<'a> {
 
     /// Applies `list` to the tools so far, or to `default_tools` if no file has set any.
     fn merge_tools(&mut self, list: &ListEdit<Text>, default_tools: &[ToolId]) {
-        let (add, remove, after) = self.resolve_edit(&list.edit, Self::resolve_tool);
+        let ResolvedEdit { add, remove, after } = self.resolve_edit(&list.edit, Self::resolve_tool);
         let tools = self.tools.get_or_insert_with(|| default_tools.to_vec());
         if list.replaces {
             *tools = add;
@@ -253,7 +270,10 @@ impl<'a> Merger<'a> {
     fn parse_layout(&mut self, template: &Text) -> Layout {
         let separator = self.variant.separator.clone();
         Layout::parse(template, &separator, &mut |name, offset| {
-            let id = name.strip_suffix(SECTION_SUFFIX).filter(|_| !self.pack.names.is_declared(name))?;
+            if self.pack.names.is_declared(name) {
+                return None;
+            }
+            let id = name.strip_suffix(SECTION_SUFFIX)?;
             self.resolve_component(id, template, offset)
         })
     }
@@ -263,28 +283,36 @@ impl<'a> Merger<'a> {
             self.variant.layout = self.parse_layout(template);
         }
         let Some(list) = &keys.components else { return };
-        let (add, remove, after) = self.resolve_edit(&list.edit, |merger, id| merger.resolve_component(id, id, 0));
+        let ResolvedEdit { add, remove, after } =
+            self.resolve_edit(&list.edit, |merger, id| merger.resolve_component(id, id, 0));
         let Some(template) = &keys.template else {
             return self.variant.layout.apply_edit(list.replaces, &add, &remove, after);
         };
         let placed: Vec<ComponentId> = self.variant.layout.list_components().collect();
-        let unplaced = add.iter().find(|it| !placed.contains(it)).map(|it| (it, "lists", "does not place"));
-        let unlisted = placed.iter().find(|it| remove.contains(it) || list.replaces && !add.contains(it));
-        if let Some((&component, list_verb, template_verb)) = unplaced.or(unlisted.map(|it| (it, "omits", "places"))) {
-            let id = self.pack.components.get_id(component);
-            let error =
-                template.make_error(format!("`components` {list_verb} `{id}`, but `template` {template_verb} it"));
-            self.variant.errors.push(error.with_help("a `template` alone implies its components"));
-        }
+        let get_id = |component: &ComponentId| self.pack.components.get_id(*component);
+        let is_omitted =
+            |component: &&ComponentId| remove.contains(component) || list.replaces && !add.contains(component);
+        let message = if let Some(component) = add.iter().find(|component| !placed.contains(component)) {
+            format!("`components` lists `{}`, but `template` does not place it", get_id(component))
+        } else if let Some(component) = placed.iter().find(is_omitted) {
+            format!("`components` omits `{}`, but `template` places it", get_id(component))
+        } else {
+            return;
+        };
+        self.variant.errors.push(template.make_error(message).with_help("a `template` alone implies its components"));
     }
 
     fn resolve_edit<Id>(
         &mut self,
         edit: &Edit<Text>,
         resolve_name: fn(&mut Self, &Text) -> Option<Id>,
-    ) -> (Vec<Id>, Vec<Id>, Option<Id>) {
+    ) -> ResolvedEdit<Id> {
         let mut resolve_all = |names: &[Text]| Vec::from_iter(names.iter().filter_map(|name| resolve_name(self, name)));
-        (resolve_all(&edit.add), resolve_all(&edit.remove), resolve_all(edit.after.as_slice()).pop())
+        ResolvedEdit {
+            add: resolve_all(&edit.add),
+            remove: resolve_all(&edit.remove),
+            after: resolve_all(edit.after.as_slice()).pop(),
+        }
     }
 
     fn resolve_component(&mut self, id: &str, text: &Text, offset: usize) -> Option<ComponentId> {

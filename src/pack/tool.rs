@@ -142,9 +142,10 @@ impl Tools {
                     tools.specs.push(ToolSpec { id: id.as_str().into(), stem: stem.to_owned(), files: Vec::new() })
                 });
                 let spec = &mut tools.specs[index];
-                let duplicates =
-                    [spec.id.clone(), format!("{stem_id}.").into()].map(|key| seen.insert(key, file.clone()));
-                if let Some(first) = duplicates.into_iter().flatten().next() {
+                let same_id = seen.insert(spec.id.clone(), file.clone());
+                // The final dot keeps a stem apart from the ids.
+                let same_stem = seen.insert(format!("{stem_id}.").into(), file.clone());
+                if let Some(first) = same_id.or(same_stem) {
                     errors.push(make_duplicate_error("tool", &spec.id, &first.path, file.get_span_at(0)));
                 }
                 spec.files.push((file, keys));
@@ -153,12 +154,13 @@ impl Tools {
         if errors.len() == error_count {
             errors.extend(tools.specs.iter().filter_map(|spec| spec.check_references().err()));
         }
-        let ids = tools.specs.iter_enumerated().map(|(index, spec)| (index, &*spec.id));
-        let names = tools
-            .specs
-            .iter_enumerated()
-            .flat_map(|(index, spec)| spec.list_wire_names().map(move |name| (index, name)));
-        for (index, name) in ids.chain(names) {
+        // An id takes precedence over a wire name.
+        let mut names: Vec<(ToolId, &str)> =
+            tools.specs.iter_enumerated().map(|(index, spec)| (index, &*spec.id)).collect();
+        for (index, spec) in tools.specs.iter_enumerated() {
+            names.extend(spec.list_wire_names().map(|name| (index, name)));
+        }
+        for (index, name) in names {
             for key in [canonicalize_id(name), name.to_owned()] {
                 let indices = tools.index.entry(key).or_default();
                 if !indices.contains(&index) {
@@ -193,7 +195,9 @@ impl Tools {
             native_type: None,
             variants: Vec::new(),
         };
-        spec.files.iter().for_each(|(_, keys)| form.merge(keys));
+        for (_, keys) in &spec.files {
+            form.merge(keys);
+        }
         for variant in chain.iter().rev() {
             for (_, keys) in spec.list_forms().filter(|(name, _)| name.eq_ignore_ascii_case(variant)) {
                 form.merge(keys);
@@ -223,7 +227,8 @@ impl ToolSpec {
     }
 
     pub fn get_span(&self) -> Span {
-        self.files[self.files.len() - 1].0.get_span_at(0)
+        let (top_file, _) = &self.files[self.files.len() - 1];
+        top_file.get_span_at(0)
     }
 
     /// Fails if `remove` or `after` names a parameter that no form of the tool has.
@@ -246,7 +251,7 @@ impl ToolFile {
 
     fn check_shape(&self, is_top: bool) -> Result<()> {
         let parameters = self.parameters.as_ref().map_or(&[][..], |list| &list.edit.add);
-        if let Some(key) = self.id.as_ref().or(self.variants.keys().next()).filter(|_| !is_top) {
+        if !is_top && let Some(key) = self.id.as_ref().or(self.variants.keys().next()) {
             return Err(key.make_error("a variant's form of a tool cannot have `id` or `variants`"));
         }
         if let (Some(parameter), Some(_)) = (parameters.first(), &self.schema) {
@@ -266,7 +271,8 @@ impl ToolFile {
 impl ResolvedTool {
     fn merge(&mut self, keys: &ToolFile) {
         if let Some(name) = &keys.name {
-            (self.name, self.name_text) = (Arc::from(&**name), Some(name.clone()));
+            self.name = Arc::from(&**name);
+            self.name_text = Some(name.clone());
         }
         self.description = keys.description.clone().or(self.description.take());
         self.when = keys.when.clone().or(self.when.take());
@@ -274,11 +280,16 @@ impl ResolvedTool {
         self.native_type = keys.native_type.or(self.native_type);
         if let Some(parameters) = &keys.parameters {
             parameters.apply_unchecked(&mut self.parameters, |parameter| parameter.name.to_string());
-            self.schema.take_if(|_| parameters.replaces);
+            if parameters.replaces {
+                self.schema = None;
+            }
         }
         match (&mut self.schema, &keys.schema) {
             (Some(schema), Some(upper)) => schema.merge(upper),
-            (None, Some(upper)) => (self.schema, self.parameters) = (Some(upper.clone()), Vec::new()),
+            (None, Some(upper)) => {
+                self.schema = Some(upper.clone());
+                self.parameters.clear();
+            }
             (_, None) => {}
         }
     }

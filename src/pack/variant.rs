@@ -123,7 +123,8 @@ pub(crate) struct Variants {
 impl Variants {
     /// If `errors` grows, the result is incomplete. With `has_prompts`, `generic` is optional.
     pub(super) fn load(layers: &Layers, has_prompts: bool, checks_references: bool, errors: &mut Vec<Error>) -> Self {
-        let (mut files, error_count) = (std::collections::BTreeMap::<String, Vec<LayerFile>>::new(), errors.len());
+        let mut files = std::collections::BTreeMap::<String, Vec<LayerFile>>::new();
+        let error_count = errors.len();
         for (layer, pack) in layers.get_all().iter().enumerate().rev() {
             for (stem, file, keys) in pack.parse_documents(FileKind::Variant, errors) {
                 let same_id = files.entry(stem.to_lowercase()).or_default();
@@ -154,11 +155,13 @@ impl Variants {
         let generic = VariantId::new(files.keys().take_while(|id| *id != GENERIC).count());
         let headers = files.into_iter().map(|(id, files)| VariantHeader::new(&id, files, errors)).collect();
         let mut variants = Self { headers, matchers: Vec::new(), generic };
-        for index in variants.headers.indices().filter(|_| checks_references) {
-            match variants.resolve_chain(index) {
-                Ok(chain) => variants.headers[index].chain = chain,
-                Err(error) if errors.contains(&error) => {}
-                Err(error) => errors.push(error),
+        if checks_references {
+            for index in variants.headers.indices() {
+                match variants.resolve_chain(index) {
+                    Ok(chain) => variants.headers[index].chain = chain,
+                    Err(error) if errors.contains(&error) => {}
+                    Err(error) => errors.push(error),
+                }
             }
         }
         variants.matchers =
@@ -184,7 +187,8 @@ impl Variants {
     }
 
     fn resolve_chain(&self, start: VariantId) -> Result<Vec<VariantId>> {
-        let (mut chain, mut last_extends) = (vec![start], None);
+        let mut chain = vec![start];
+        let mut last_extends = None;
         loop {
             let current = chain[chain.len() - 1];
             let extends = self.headers[current].files.iter().rev().find_map(|file| file.keys.extends.as_ref());
@@ -196,15 +200,13 @@ impl Variants {
             last_extends = extends.or(last_extends);
             let is_cycle = chain.contains(&parent);
             chain.push(parent);
-            let error = match () {
-                () if is_cycle => Error::from_cycle(
-                    Code::InvalidPack,
-                    &chain.iter().map(|&index| &self.headers[index].id).collect::<Vec<_>>(),
-                ),
-                () if chain.len() > MAX_CHAIN => {
-                    Error::from_limit(format!("more than {MAX_CHAIN} variants extend one another"))
-                }
-                () => continue,
+            let error = if is_cycle {
+                let ids: Vec<_> = chain.iter().map(|&index| &self.headers[index].id).collect();
+                Error::from_cycle(Code::InvalidPack, &ids)
+            } else if chain.len() > MAX_CHAIN {
+                Error::from_limit(format!("more than {MAX_CHAIN} variants extend one another"))
+            } else {
+                continue;
             };
             return Err(error.with_span(last_extends.map_or_else(|| self.headers[start].get_span(), Text::get_span)));
         }
@@ -213,7 +215,8 @@ impl Variants {
 
 impl VariantHeader {
     fn new(id: &str, files: Vec<LayerFile>, errors: &mut Vec<Error>) -> Self {
-        let (mut tags, mut examples) = (Vec::new(), Vec::new());
+        let mut tags = Vec::new();
+        let mut examples = Vec::new();
         for LayerFile { keys, .. } in &files {
             errors.extend(keys.tags.apply_to(&mut tags, "tag", Text::to_string).err());
             errors.extend(keys.examples.apply_to(&mut examples, "example", |example| example.model.to_string()).err());
@@ -265,11 +268,14 @@ impl<'de> FromMap<'de> for Example {
 /// The value of `budget`, with its source position.
 #[derive(Debug, Clone, JsonSchema)]
 #[schemars(with = "usize", inline)]
-pub(crate) struct Budget(pub usize, pub Text);
+pub(crate) struct Budget {
+    pub token_count: usize,
+    pub text: Text,
+}
 
 impl<'de> Deserialize<'de> for Budget {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let token_count = usize::deserialize(deserializer)?;
-        Ok(Self(token_count, Text::from_scalar(&token_count.to_string())?))
+        Ok(Self { token_count, text: Text::from_scalar(&token_count.to_string())? })
     }
 }

@@ -47,8 +47,11 @@ pub struct PreviewServer {
     watcher: Watcher,
 }
 
-/// A status code, a media type and a body.
-type Reply = (u16, &'static str, String);
+struct Reply {
+    status: u16,
+    media_type: &'static str,
+    body: String,
+}
 
 impl PreviewServer {
     /// Binds `port`, or a free one if it is 0, for the pack in `directory`. The pack need not load.
@@ -75,7 +78,8 @@ impl PreviewServer {
         let _guard =
             self.watcher.spawn_thread(move |result| result.map_or_else(report_error, |()| state.reload_pack()));
         loop {
-            let (request, state) = (self.server.recv()?, self.state.clone());
+            let request = self.server.recv()?;
+            let state = self.state.clone();
             // If no thread can start, dropping the request answers it with an error.
             let _ = crate::create_thread_builder().spawn(move || handle_request(request, &state));
         }
@@ -84,8 +88,9 @@ impl PreviewServer {
 
 fn handle_request(mut request: Request, state: &State) -> io::Result<()> {
     let path = request.url().split('?').next().unwrap_or_default().to_owned();
-    let make_json_reply = |value: &serde_json::Value| (200, "application/json", value.to_string());
-    let (status, media_type, body) = match (request.method(), path.as_str()) {
+    let make_json_reply =
+        |value: &serde_json::Value| Reply { status: 200, media_type: "application/json", body: value.to_string() };
+    let Reply { status, media_type, body } = match (request.method(), path.as_str()) {
         _ if !is_same_origin(&request) => make_error_reply(403, "the Host or Origin is not that of this server"),
         (Method::Get, "/api/events") => return stream_revisions(request.into_writer(), state),
         (Method::Get, "/api/pack") => make_json_reply(&views::describe_pack(state)),
@@ -94,8 +99,8 @@ fn handle_request(mut request: Request, state: &State) -> io::Result<()> {
             Ok(build) => make_json_reply(&views::build_prompt(state, &build)),
             Err(reply) => reply,
         },
-        (Method::Get | Method::Head, _) => match ASSETS.iter().find(|asset| asset.0 == path) {
-            Some(&(_, media_type, text)) => (200, media_type, text.to_owned()),
+        (Method::Get | Method::Head, _) => match ASSETS.iter().find(|(asset_path, ..)| *asset_path == path) {
+            Some(&(_, media_type, text)) => Reply { status: 200, media_type, body: text.to_owned() },
             None => make_error_reply(404, "not found"),
         },
         _ => make_error_reply(405, "method not allowed"),
@@ -109,8 +114,10 @@ fn handle_request(mut request: Request, state: &State) -> io::Result<()> {
 
 /// A loopback `Host` excludes DNS rebinding. Its port is not checked, since a forwarded port can differ.
 fn is_same_origin(request: &Request) -> bool {
-    let list_values =
-        |name| Vec::from_iter(request.headers().iter().filter(|it| it.field.equiv(name)).map(|it| it.value.as_str()));
+    let list_values = |name| {
+        let headers = request.headers().iter().filter(|header| header.field.equiv(name));
+        Vec::from_iter(headers.map(|header| header.value.as_str()))
+    };
     let [host] = list_values("Host")[..] else { return false };
     let name = host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map_or(host, |(name, _)| name);
     ["127.0.0.1", "localhost", "[::1]"].iter().any(|loopback| name.eq_ignore_ascii_case(loopback))
@@ -131,7 +138,7 @@ fn read_build_request(request: &mut Request) -> Result<views::PageRequest, Reply
 }
 
 fn make_error_reply(status: u16, message: impl std::fmt::Display) -> Reply {
-    (status, "text/plain", format!("{message}\n"))
+    Reply { status, media_type: "text/plain", body: format!("{message}\n") }
 }
 
 /// Sends the revision of the pack as server-sent events, until the client disconnects.
@@ -139,7 +146,9 @@ fn stream_revisions(mut stream: impl Write, state: &State) -> io::Result<()> {
     /// Only a write detects that the client is gone.
     const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(15);
     write!(stream, "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nConnection: close\r\n")?;
-    SECURITY_HEADERS.iter().try_for_each(|(name, value)| write!(stream, "{name}: {value}\r\n"))?;
+    for (name, value) in SECURITY_HEADERS {
+        write!(stream, "{name}: {value}\r\n")?;
+    }
     write!(stream, "\r\nretry: 500\n\n")?;
     let mut sent_revision = None;
     loop {

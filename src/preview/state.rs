@@ -61,7 +61,8 @@ impl State {
     pub fn wait_for_revision(&self, known: Option<u64>, timeout: Duration) -> u64 {
         let is_known = |versions: &mut Versions| Some(versions.current.revision) == known;
         let result = self.reloaded.wait_timeout_while(self.lock_versions(), timeout, is_known);
-        result.unwrap_or_else(PoisonError::into_inner).0.current.revision
+        let (versions, _) = result.unwrap_or_else(PoisonError::into_inner);
+        versions.current.revision
     }
 
     fn lock_versions(&self) -> MutexGuard<'_, Versions> {

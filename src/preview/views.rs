@@ -26,14 +26,13 @@ pub(super) struct PageRequest {
     message: Option<String>,
 }
 
-/// Returns what the form offers: from the current pack, or from the last good one if that has an error.
+/// Returns the choices of the form: from the current pack, or from the last good one if that has an error.
 pub(super) fn describe_pack(state: &State) -> Json {
     let snapshot = state.get_snapshot();
-    let name = snapshot
-        .directory
-        .as_ref()
-        .and_then(|it| it.file_name())
-        .map_or(Pack::BUILTIN.into(), |it| it.to_string_lossy());
+    let name = match snapshot.directory.as_ref().and_then(|directory| directory.file_name()) {
+        Some(name) => name.to_string_lossy(),
+        None => Pack::BUILTIN.into(),
+    };
     let form = snapshot.compiler.clone().and_then(|compiler| describe_form(compiler.get_pack()));
     let error = form.as_ref().err().map(format_error);
     let form = form.ok().or_else(|| describe_form(state.get_last_good()?.get_pack()).ok());
@@ -41,7 +40,8 @@ pub(super) fn describe_pack(state: &State) -> Json {
 }
 
 fn describe_form(pack: &Pack) -> Result<Json> {
-    let (manifest, mut form) = (&pack.0.manifest, json!(pack.get_catalog()?));
+    let manifest = &pack.0.manifest;
+    let mut form = json!(pack.get_catalog()?);
     for (index, input) in manifest.inputs.iter().enumerate() {
         form["inputs"][index]["is_standard"] = (index < manifest.standard_inputs).into();
         form["inputs"][index]["sample"] = input.make_sample();
@@ -52,7 +52,7 @@ fn describe_form(pack: &Pack) -> Result<Json> {
     // An example that needs a provider or inputs would not select its variant by the id alone.
     let mut examples = Vec::from_iter(variants.iter().flat_map(|variant| &variant.examples));
     examples.sort_by_key(|example| example.provider.is_some() || !example.inputs.is_empty());
-    let ids = examples.iter().map(|example| &example.model).chain(pack.0.models.list_examples().map(|it| it.0));
+    let ids = examples.iter().map(|example| &example.model).chain(pack.0.models.list_examples().map(|(id, _)| id));
     form["models"] = json!(IndexSet::<&str>::from_iter(ids.map(|id| &**id)));
     Ok(form)
 }
@@ -69,10 +69,14 @@ pub(super) fn build_prompt(state: &State, request: &PageRequest) -> Json {
 }
 
 fn describe_build(compiler: &Compiler, page: &PageRequest) -> Result<Json> {
-    let [model, provider, variant, prompt] =
-        [&page.model, &page.provider, &page.variant, &page.prompt].map(Option::clone);
     let mut request = BuildRequest { format: OutputFormat::Request, ..BuildRequest::default() };
-    request.selection.target = TargetOptions { model, provider, variant, prompt, route_as: None };
+    request.selection.target = TargetOptions {
+        model: page.model.clone(),
+        provider: page.provider.clone(),
+        variant: page.variant.clone(),
+        prompt: page.prompt.clone(),
+        route_as: None,
+    };
     request.selection.inputs.preset.extend(page.preset.clone());
     request.selection.inputs.set.clone_from(&page.set);
     request.body.message.clone_from(&page.message);
@@ -95,7 +99,8 @@ fn describe_build(compiler: &Compiler, page: &PageRequest) -> Result<Json> {
 
 /// Returns the findings of the pack, and its diff against `HEAD` or the reason that there is none.
 pub(super) fn review_pack(snapshot: &Snapshot) -> Json {
-    let findings = snapshot.compiler.clone().and_then(|it| it.check()).unwrap_or_else(|it| Finding::from_error(&it));
+    let findings = snapshot.compiler.clone().and_then(|compiler| compiler.check());
+    let findings = findings.unwrap_or_else(|error| Finding::from_error(&error));
     match diff_with_head(snapshot) {
         Ok(diff) => json!({"findings": findings, "diff": diff}),
         Err(error) => json!({"findings": findings, "diff_error": error.message}),
@@ -105,7 +110,7 @@ pub(super) fn review_pack(snapshot: &Snapshot) -> Json {
 fn diff_with_head(snapshot: &Snapshot) -> Result<Diff> {
     let directory =
         snapshot.directory.as_ref().ok_or_else(|| Error::new(Code::Git, "the built-in pack has no history"))?;
-    let old = StoredPack::read(directory, &Revision::parse_range(directory, "HEAD")?.0)?.load();
+    let old = StoredPack::read(directory, &Revision::Commit("HEAD".to_owned()))?.load();
     Ok(snapshot.compiler.clone()?.diff(old, Selection::default(), DiffOptions::default())?.value)
 }
 

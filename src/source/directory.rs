@@ -53,7 +53,9 @@ impl DirectorySource {
         start.ancestors().find(|directory| {
             directory.join("promptc.toml").exists()
                 || has_entry(directory.join("variants"), &is_generic)
-                || has_entry(directory.join("prompts"), &|name| get_prompt_name(name).is_some_and(|it| it == "main"))
+                || has_entry(directory.join("prompts"), &|name| {
+                    get_prompt_name(name).is_some_and(|prompt| prompt == "main")
+                })
         })
     }
 
@@ -62,8 +64,8 @@ impl DirectorySource {
         if kind == EntryKind::Symlink {
             let target = self.file_system.resolve_path(&self.root.join(&path)).ok();
             let target = target.filter(|target| target.starts_with(&self.root));
-            kind =
-                target.and_then(|it| self.file_system.get_kind(&it).ok()?).ok_or_else(|| make_symlink_error(&path))?;
+            let target_kind = target.and_then(|target| self.file_system.get_kind(&target).ok()?);
+            kind = target_kind.ok_or_else(|| make_symlink_error(&path))?;
         }
         if kind == EntryKind::File {
             paths.push(path);
@@ -90,7 +92,9 @@ impl PackSource for DirectorySource {
         let mut paths = Vec::new();
         for entry in ROOTS {
             let path = self.root.join(entry);
-            if let Some(kind) = self.file_system.get_kind(&path).map_err(|it| make_read_error(path.display(), &it))? {
+            if let Some(kind) =
+                self.file_system.get_kind(&path).map_err(|error| make_read_error(path.display(), &error))?
+            {
                 self.collect_files(entry.to_owned(), kind, &mut paths)?;
             }
         }

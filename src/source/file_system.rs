@@ -41,11 +41,14 @@ pub(super) struct Disk;
 #[cfg(feature = "fs")]
 impl Disk {
     fn convert_kind(file_type: std::fs::FileType) -> EntryKind {
-        match (file_type.is_file(), file_type.is_dir(), file_type.is_symlink()) {
-            (true, ..) => EntryKind::File,
-            (_, true, _) => EntryKind::Directory,
-            (.., true) => EntryKind::Symlink,
-            _ => EntryKind::Other,
+        if file_type.is_file() {
+            EntryKind::File
+        } else if file_type.is_dir() {
+            EntryKind::Directory
+        } else if file_type.is_symlink() {
+            EntryKind::Symlink
+        } else {
+            EntryKind::Other
         }
     }
 }

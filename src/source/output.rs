@@ -103,16 +103,21 @@ pub fn write_new_files(directory: &Path, files: &[(String, String)]) -> Result<(
                 .symlink_metadata()
                 .is_ok_and(|metadata| *prefix == Path::new(path) || !metadata.is_dir())
         };
-        if let Some(prefix) = Path::new(path).ancestors().filter(|it| !it.as_os_str().is_empty()).find(is_conflict) {
+        if let Some(prefix) =
+            Path::new(path).ancestors().filter(|prefix| !prefix.as_os_str().is_empty()).find(is_conflict)
+        {
             let message = format!("`{}` already exists", directory.join(prefix).display());
             return Err(Error::new(Code::Io, message).with_help("nothing was written; choose another directory"));
         }
     }
     for (index, (path, text)) in files.iter().enumerate() {
-        // Leftover files would make the next attempt fail.
-        let roll_back =
-            |_: &Error| files[..index].iter().for_each(|(path, _)| drop(fs::remove_file(directory.join(path))));
-        write_atomically(&directory.join(path), text).inspect_err(roll_back)?;
+        if let Err(error) = write_atomically(&directory.join(path), text) {
+            // Leftover files would make the next attempt fail.
+            for (written_path, _) in &files[..index] {
+                let _ = fs::remove_file(directory.join(written_path));
+            }
+            return Err(error);
+        }
     }
     Ok(())
 }

@@ -40,7 +40,10 @@ pub(crate) fn is_prompt_file_name(name: &str) -> bool {
 
 /// Returns the name of the prompt in the file `name`. `title.md` and `title.md.j2` both define `title`.
 pub(crate) fn get_prompt_name(name: &str) -> Option<String> {
-    let (stem, _) = name.rsplit_once('.').filter(|_| is_prompt_file_name(name))?;
+    if !is_prompt_file_name(name) {
+        return None;
+    }
+    let (stem, _) = name.rsplit_once('.')?;
     let stem = stem.to_lowercase();
     Some(stem.strip_suffix(".md").or(stem.strip_suffix(".txt")).unwrap_or(&stem).to_owned())
 }

@@ -82,9 +82,11 @@ impl Watcher {
 
     /// Returns the next burst of events that can affect the listing, or `None` if the watcher is stopped.
     fn receive_events(&self) -> Option<Vec<Event>> {
-        let (mut events, mut deadlines) = (Vec::new(), None::<[Instant; 2]>);
+        let mut events = Vec::new();
+        let mut burst_start = None;
+        let mut deadline: Option<Instant> = None;
         loop {
-            let signal = match deadlines.map(|[quiet, last]| quiet.min(last).checked_duration_since(Instant::now())) {
+            let signal = match deadline.map(|deadline| deadline.checked_duration_since(Instant::now())) {
                 None => self.receiver.recv().ok(),
                 Some(timeout) => timeout.and_then(|timeout| self.receiver.recv_timeout(timeout).ok()),
             };
@@ -93,8 +95,9 @@ impl Watcher {
                 Some(Signal::Stop) => return None,
                 Some(Signal::Event(event)) => {
                     if event.need_rescan() || event.paths.iter().any(|path| self.listing.depends_on(path)) {
-                        let last = deadlines.map_or_else(|| Instant::now() + MAX_DEBOUNCE_DURATION, |it| it[1]);
-                        deadlines = Some([Instant::now() + DEBOUNCE_INTERVAL, last]);
+                        let now = Instant::now();
+                        let latest_deadline = *burst_start.get_or_insert(now) + MAX_DEBOUNCE_DURATION;
+                        deadline = Some(latest_deadline.min(now + DEBOUNCE_INTERVAL));
                         events.push(event);
                     }
                 }
@@ -108,7 +111,9 @@ impl Watcher {
         loop {
             let sender = self.sender.clone();
             let forward_event = move |event: notify::Result<Event>| {
-                event.into_iter().for_each(|event| _ = sender.send(Signal::Event(event)));
+                if let Ok(event) = event {
+                    let _ = sender.send(Signal::Event(event));
+                }
             };
             let config = Config::default().with_event_kinds(EventKindMask::CORE);
             let mut backend = RecommendedWatcher::new(forward_event, config).map_err(convert_error)?;

@@ -65,7 +65,8 @@ impl WatchScope {
 
     /// Adds the files and the workspace that `options` names.
     pub fn add_inputs(&mut self, options: &InputOptions) {
-        let assigned = options.set_file.iter().filter_map(|assignment| Some(assignment.split_once('=')?.1));
+        let assigned =
+            options.set_file.iter().filter_map(|assignment| assignment.split_once('=')).map(|(_, path)| path);
         self.files
             .extend(options.context.iter().chain(&options.mcp).map(String::as_str).chain(assigned).map(From::from));
         if options.workspace != Default::default() {
@@ -77,20 +78,24 @@ impl WatchScope {
         let mut listing = Listing::default();
         for pack in self.packs.iter().filter(|pack| pack.as_os_str() != Pack::BUILTIN).map(|pack| resolve_path(pack)) {
             listing.add_pack(&pack);
-            self.git.into_iter().for_each(|scope| listing.add_repository(&pack, scope));
+            if let Some(scope) = self.git {
+                listing.add_repository(&pack, scope);
+            }
         }
-        self.files.iter().for_each(|file| listing.add_file(file));
+        for file in &self.files {
+            listing.add_file(file);
+        }
         if let Some(workspace) = self.workspace.as_deref().map(resolve_path) {
-            listing.add_tree(WalkBuilder::new(&workspace).hidden(false).filter_entry(|it| it.file_name() != ".git"));
+            listing
+                .add_tree(WalkBuilder::new(&workspace).hidden(false).filter_entry(|entry| entry.file_name() != ".git"));
             listing.add_repository(&workspace, GitScope::ReferencesAndIndex);
         }
         if let Some(path) = self.output_directory.as_deref().map(resolve_path)
             && let Ok(directory) = OutputDirectory::open(&path)
         {
-            directory
-                .list_managed_files()
-                .chain([OUTPUT_MANIFEST])
-                .for_each(|it| _ = listing.files.remove(&path.join(it)));
+            for name in directory.list_managed_files().chain([OUTPUT_MANIFEST]) {
+                listing.files.remove(&path.join(name));
+            }
         }
         // The shell may redirect the output to a file that would count as an input.
         for stream in [Handle::stdout(), Handle::stderr()].into_iter().flatten() {
@@ -104,19 +109,22 @@ impl WatchScope {
 
 impl Listing {
     fn add_pack(&mut self, root: &Path) {
+        // A pack that cannot be opened has no files yet. The command that reads it reports the cause.
         let layers = DirectorySource::open(root).and_then(open_layers).unwrap_or_default();
         let mut directory = Some(root.to_owned());
         // The directory after the last layer is that of a pack which cannot be opened yet.
         for layer in layers.iter().map(Some).chain([None]) {
             let Some(root) = directory.take() else { break };
             for path in ROOTS.map(|name| root.join(name)) {
-                let is_directory = |entry: &ignore::DirEntry| entry.file_type().is_some_and(|it| it.is_dir());
+                let is_directory = |entry: &ignore::DirEntry| entry.file_type().is_some_and(|kind| kind.is_dir());
                 let entries =
                     WalkBuilder::new(&path).standard_filters(false).hidden(true).filter_entry(is_directory).build();
-                self.directories.extend(entries.flatten().filter(is_directory).map(|it| it.into_path()));
+                self.directories.extend(entries.flatten().filter(is_directory).map(|entry| entry.into_path()));
                 self.named_paths.insert(path);
             }
-            layer.iter().flat_map(|layer| layer.list_paths()).for_each(|path| self.add_listed_file(root.join(path)));
+            for path in layer.iter().flat_map(|layer| layer.list_paths()) {
+                self.add_listed_file(root.join(path));
+            }
             let extends = layer.and_then(read_extends).filter(|extends| extends != Pack::BUILTIN);
             directory = extends.map(|extends| resolve_path(&root.join(extends)));
         }
@@ -127,7 +135,7 @@ impl Listing {
         // In a linked worktree or a submodule, files point to these two directories.
         let read_pointer = |path: PathBuf| fs::read_to_string(path).ok();
         let pointer = read_pointer(root.join(".git"));
-        let own = root.join(pointer.as_deref().and_then(|it| it.strip_prefix("gitdir:")).map_or(".git", str::trim));
+        let own = root.join(pointer.as_deref().and_then(|text| text.strip_prefix("gitdir:")).map_or(".git", str::trim));
         let common = resolve_path(&own.join(read_pointer(own.join("commondir")).unwrap_or_default().trim()));
         self.add_file(&own.join("HEAD"));
         if scope == GitScope::ReferencesAndIndex {
@@ -135,7 +143,8 @@ impl Listing {
         }
         self.add_file(&common.join("packed-refs"));
         self.add_file(&common.join("reftable/tables.list"));
-        let is_reference = |entry: &ignore::DirEntry| entry.path().extension().is_none_or(|it| it != "lock");
+        let is_reference =
+            |entry: &ignore::DirEntry| entry.path().extension().is_none_or(|extension| extension != "lock");
         self.add_tree(WalkBuilder::new(common.join("refs")).standard_filters(false).filter_entry(is_reference));
     }
 
@@ -179,7 +188,8 @@ impl Listing {
     }
 
     pub fn list_watched_directories(&self) -> BTreeSet<PathBuf> {
-        let parents = self.named_paths.iter().filter_map(|path| path.ancestors().skip(1).find(|it| it.is_dir()));
+        let parents =
+            self.named_paths.iter().filter_map(|path| path.ancestors().skip(1).find(|parent| parent.is_dir()));
         parents.map(Path::to_owned).chain(self.directories.iter().cloned()).collect()
     }
 }

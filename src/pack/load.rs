@@ -63,18 +63,28 @@ impl Pack {
 /// The files of a pack at a git revision. Reading and loading are separate steps, so that a caller can distinguish an
 /// invalid revision from an invalid pack.
 #[cfg(feature = "fs")]
-pub struct StoredPack(Box<dyn PackSource>);
+pub struct StoredPack(Result<Option<Pack>>);
 
 #[cfg(feature = "fs")]
 impl StoredPack {
-    /// Reads the pack in `directory` at `revision`.
+    /// Reads the pack in `directory` at `revision`. Fails if git cannot give its files, or those of a pack that it
+    /// extends.
     pub fn read(directory: &Path, revision: &Revision) -> Result<Self> {
-        revision.open_source(directory).map(Self)
+        let source = revision.open_source(directory)?;
+        if !source.list_paths()?.iter().any(|path| is_pack_file(path)) {
+            return Ok(Self(Ok(None)));
+        }
+        match Pack::from_source(source) {
+            Err(error) if error.get_diagnostics().iter().any(|diagnostic| diagnostic.code == crate::Code::Git) => {
+                Err(error)
+            }
+            result => Ok(Self(result.map(Some))),
+        }
     }
 
-    /// Loads the pack. Returns `None` if the revision has no pack files.
+    /// Returns the pack, or `None` if the revision has no pack files. Fails if the pack is invalid.
     pub fn load(self) -> Result<Option<Pack>> {
-        self.0.list_paths()?.iter().any(|path| is_pack_file(path)).then(|| Pack::from_source(self.0)).transpose()
+        self.0
     }
 }
 

@@ -33,7 +33,9 @@ impl State {
     pub fn new(directory: &Path) -> Result<Self> {
         let directory = Some(directory).filter(|directory| directory.as_os_str() != Pack::BUILTIN);
         directory.map(DirectorySource::open).transpose()?;
-        let current = Snapshot::load(0, directory.map(crate::watch::resolve_path));
+        // Symbolic links stay unresolved, since their targets can change.
+        let directory = directory.map(|path| std::path::absolute(path).unwrap_or_else(|_| path.to_owned()));
+        let current = Snapshot::load(0, directory);
         let last_good = current.compiler.clone().ok();
         Ok(Self { versions: Mutex::new(Versions { current, last_good }), reloaded: Condvar::new() })
     }

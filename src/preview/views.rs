@@ -29,7 +29,8 @@ pub(super) struct PageRequest {
 /// Returns the choices of the form: from the current pack, or from the last good one if that has an error.
 pub(super) fn describe_pack(state: &State) -> Json {
     let snapshot = state.get_snapshot();
-    let name = match snapshot.directory.as_ref().and_then(|directory| directory.file_name()) {
+    let directory = snapshot.directory.as_deref().map(crate::watch::resolve_path);
+    let name = match directory.as_ref().and_then(|directory| directory.file_name()) {
         Some(name) => name.to_string_lossy(),
         None => Pack::BUILTIN.into(),
     };

@@ -111,7 +111,7 @@ impl PackSource for DirectorySource {
     }
 }
 
-pub(super) fn make_symlink_error(path: &str) -> Error {
+fn make_symlink_error(path: &str) -> Error {
     Error::new(Code::Io, format!("the symbolic link `{path}` does not resolve to a file inside its pack"))
         .with_help("copy the file into the pack, or share it through `extends` in promptc.toml")
 }

@@ -76,7 +76,9 @@ impl WatchScope {
 
     pub(super) fn list_paths(&self) -> Listing {
         let mut listing = Listing::default();
-        for pack in self.packs.iter().filter(|pack| pack.as_os_str() != Pack::BUILTIN).map(|pack| resolve_path(pack)) {
+        for pack in self.packs.iter().filter(|pack| pack.as_os_str() != Pack::BUILTIN) {
+            listing.add_links(pack);
+            let pack = resolve_path(pack);
             listing.add_pack(&pack);
             if let Some(scope) = self.git {
                 listing.add_repository(&pack, scope);
@@ -125,8 +127,19 @@ impl Listing {
             for path in layer.iter().flat_map(|layer| layer.list_paths()) {
                 self.add_listed_file(root.join(path));
             }
-            let extends = layer.and_then(read_extends).filter(|extends| extends != Pack::BUILTIN);
-            directory = extends.map(|extends| resolve_path(&root.join(extends)));
+            if let Some(extends) = layer.and_then(read_extends)
+                && extends != Pack::BUILTIN
+            {
+                self.add_links(&root.join(&extends));
+                directory = Some(resolve_path(&root.join(extends)));
+            }
+        }
+    }
+
+    /// Adds the symbolic links in `path`, which select another directory if they are retargeted.
+    fn add_links(&mut self, path: &Path) {
+        for link in path.ancestors().filter(|ancestor| ancestor.is_symlink()) {
+            self.add_file(link);
         }
     }
 

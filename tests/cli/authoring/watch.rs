@@ -64,6 +64,17 @@ fn build_reruns_on_writes_renames_new_directories_and_errors() {
 }
 
 #[test]
+fn a_retargeted_link_to_the_pack_is_a_change() {
+    let project = Project::new(&[("v1/prompts/main.md", "one"), ("v2/prompts/main.md", "two")]);
+    project.run_shell("ln -s v1 current").expect_success();
+    project.commit_all();
+    let watch = Watch::new(&project, "diff --pack current --watch");
+    watch.wait_for_output("no change");
+    project.run_shell("ln -sfn v2 current").expect_success();
+    watch.wait_for_output("+ two");
+}
+
+#[test]
 fn extended_packs_and_named_files_are_watched() {
     let project = Project::new(&[("team/promptc.toml", "extends = \"../deep/base\""), ("os.txt", "Linux")]);
     let watch =

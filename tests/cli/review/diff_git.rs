@@ -156,3 +156,215 @@ fn nothing_in_the_repository_is_written() {
     project.run_shell("promptc diff && promptc diff --staged && promptc check --staged").expect_success();
     assert_eq!(read_state(), before);
 }
+
+/// Runs `script`, and commits every change.
+#[track_caller]
+fn commit_script(project: &Project, script: &str) {
+    project.run_shell(&format!("({script}) && git add -A && git commit -qm edit")).expect_success();
+}
+
+/// Asserts that `diff` with `arguments` reports the edit that has the lines `expected`.
+#[track_caller]
+fn assert_diff(project: &Project, arguments: &str, expected: &[&str]) {
+    assert_contains(&project.run(&format!("diff --exit-code {arguments}")).expect_exit(1), expected);
+}
+
+#[track_caller]
+fn assert_no_diff(project: &Project, arguments: &str) {
+    project.run(&format!("diff --exit-code {arguments}")).expect_success();
+}
+
+/// Creates a pack that includes a file of a submodule of its submodule.
+fn create_pack_with_submodules() -> Project {
+    let project = create_pack_in("");
+    project.write_file("components/a.md", "{% include 'shared/inner/rule.md' %}");
+    project.write_file("components/shared/inner/rule.md", "old\n");
+    for directory in ["components/shared/inner", "components/shared", "."] {
+        commit_in(&project, directory, "git init -q");
+    }
+    project
+}
+
+#[track_caller]
+fn commit_in(project: &Project, directory: &str, script: &str) {
+    project.run_shell(&format!("cd {directory} && {script} && git add -A && git commit -qm edit")).expect_success();
+}
+
+#[test]
+fn nested_submodules_are_read_at_their_recorded_commits() {
+    let project = create_pack_with_submodules();
+    assert_no_diff(&project, "");
+    commit_in(&project, "components/shared/inner", "echo new > rule.md");
+    commit_in(&project, "components/shared", "true");
+    assert_diff(&project, "", &["- old", "+ new"]);
+    assert_no_diff(&project, "--staged");
+    project.write_file(".git/hooks/pre-commit", "#!/bin/sh\nexec promptc diff --staged\n");
+    assert_contains(&run_commit(&project, "chmod +x .git/hooks/pre-commit && git commit -qam bump"), &["+ new"]);
+    assert_diff(&project, "--rev HEAD^!", &["- old", "+ new"]);
+    assert_no_diff(&project, "");
+}
+
+#[test]
+fn an_unreadable_submodule_is_refused_only_if_the_pack_reads_it() {
+    let project = create_pack_with_submodules();
+    let unknown_commit = "1".repeat(40);
+    let stage_submodule = |path: &str| {
+        project
+            .run_shell(&format!("git update-index --add --cacheinfo 160000,{unknown_commit},{path}"))
+            .expect_success()
+    };
+    stage_submodule("tools/vendor");
+    stage_submodule("vendor");
+    assert_no_diff(&project, "--staged");
+    stage_submodule("components/shared");
+    project.run("diff --staged").expect_error(&["`components/shared` does not have its commit", "git fetch"]);
+    project.run_shell("rm -rf components/shared && mkdir components/shared").expect_success();
+    project.run("diff --rev HEAD..HEAD").expect_error(&["`components/shared` is not checked out"]);
+}
+
+#[test]
+fn an_unreadable_base_pack_is_refused_on_the_old_side() {
+    let project = create_pack_in("base/");
+    project.write_file("promptc.toml", "extends = 'base'");
+    commit_in(&project, "base", "git init -q");
+    project.commit_all();
+    project.run_shell("rm -rf base/.git").expect_success();
+    project.run("diff").expect_error(&["`base` is not checked out"]);
+}
+
+#[test]
+fn a_pack_in_a_submodule_has_the_revisions_of_the_current_repository() {
+    let project = create_pack_in("vendor/pack/");
+    commit_in(&project, "vendor", "git init -q");
+    project.commit_all();
+    commit_in(&project, "vendor", "echo bumped >> pack/components/a.md");
+    project.run_shell("git add vendor").expect_success();
+    assert_diff(&project, "--pack vendor/pack --staged", &["+ bumped"]);
+    project.run_shell("cd vendor/pack && promptc diff --staged --exit-code").expect_success();
+}
+
+#[test]
+fn a_tracked_link_to_the_pack_has_the_target_of_each_revision() {
+    for (link, arguments) in [
+        ("current", "--pack current/pack"),
+        ("current", "--pack untracked/pack"),
+        ("current", "--pack overlay"),
+        ("middle", "--pack first/pack"),
+    ] {
+        let project = create_pack_in("v1/pack/");
+        project.write_file("overlay/promptc.toml", "extends = '../current/pack'");
+        project.write_file(".gitignore", "untracked\n");
+        project.commit_all();
+        commit_script(&project, "cp -r v1 v2 && echo omega > v2/pack/components/a.md");
+        commit_script(&project, &format!("ln -s v1 {link} && ln -s current untracked && ln -s middle first"));
+        assert_no_diff(&project, arguments);
+        project.run_shell(&format!("ln -sfn v2 {link}")).expect_success();
+        assert_diff(&project, arguments, &["- alpha", "+ omega"]);
+        assert_no_diff(&project, &format!("{arguments} --staged"));
+        commit_script(&project, "true");
+        assert_diff(&project, &format!("{arguments} --rev HEAD^!"), &["- alpha", "+ omega"]);
+    }
+}
+
+#[test]
+fn a_directory_and_a_link_can_replace_each_other() {
+    let project = create_pack_in("pack/");
+    project.commit_all();
+    commit_script(&project, "cp -r pack other && echo omega > other/components/a.md");
+    project.run_shell("git rm -rq pack && ln -s other pack").expect_success();
+    assert_diff(&project, "--pack pack", &["- alpha", "+ omega"]);
+    commit_script(&project, "true");
+    project.run_shell("rm pack && cp -r other pack").expect_success();
+    assert_no_diff(&project, "--pack pack");
+}
+
+#[test]
+fn links_are_resolved_as_the_operating_system_resolves_them() {
+    let project = create_pack_in("");
+    project.write_file("texts/deep/keep.md", "");
+    project.write_file("texts/a.md", "physical\n");
+    project.write_file("a.md", "lexical\n");
+    project.commit_all();
+    commit_script(&project, "ln -s texts/deep hop && ln -sf ../hop/../a.md components/a.md");
+    commit_script(&project, "ln -sf \"$(pwd -P)/a.md\" components/b.md");
+    assert_no_diff(&project, "");
+    project.run_shell("ln -sf b.md components/b.md && git add -A").expect_success();
+    project.run("diff --staged").expect_error(&["components/b.md", "inside its pack"]);
+    project.run_shell("git reset -q --hard && git config core.symlinks false && rm -r components").expect_success();
+    project.run_shell("git checkout -q .").expect_success();
+    assert_no_diff(&project, "");
+}
+
+#[test]
+fn a_tracked_link_out_of_the_repository_is_refused() {
+    let project = create_pack_in("");
+    project.commit_all();
+    commit_script(&project, "mkdir ../outside && cp -r components variants ../outside && ln -s ../outside pack");
+    project.run("diff --pack pack").expect_error(&["leads out of the repository"]);
+}
+
+#[test]
+fn checkout_conversions_apply_to_both_sides() {
+    for attribute in ["ident", "filter=upper", "working-tree-encoding=UTF-16LE-BOM"] {
+        let project = create_pack_in("");
+        project.write_file("components/a.md", "alpha $Id$\n");
+        project.write_file("upper.sh", "tr a-z A-Z");
+        project.commit_all();
+        project.write_file(".gitattributes", format!("a.md {attribute}\n"));
+        let configure = "git config filter.upper.smudge 'sh upper.sh' && git config filter.upper.clean 'tr A-Z a-z'";
+        let commit = "git add .gitattributes && git commit -qm convert && rm components/a.md && git checkout -q .";
+        project.run_shell(&format!("{configure} && {commit}")).expect_success();
+        assert_no_diff(&project, "");
+        assert_no_diff(&project, "--staged");
+        let changes_text = !attribute.contains("encoding");
+        project.run("diff --exit-code --rev HEAD^!").expect_exit(changes_text.into());
+    }
+}
+
+#[test]
+fn each_revision_has_its_own_attributes() {
+    let project = create_pack_in("");
+    project.write_file(".gitattributes", "*.md filter=upper\n");
+    project.commit_all();
+    project.run_shell("git config filter.upper.smudge 'tr a-z A-Z'").expect_success();
+    project.write_file("components/.gitattributes", "a.md -filter\n");
+    assert_no_diff(&project, "--staged");
+    project.run_shell("git add components/.gitattributes").expect_success();
+    assert_diff(&project, "--staged", &["- ALPHA", "+ alpha", "1 change"]);
+}
+
+#[test]
+fn a_failing_filter_is_refused() {
+    let project = create_pack_in("");
+    project.write_file(".gitattributes", "a.md filter=broken\n");
+    project.commit_all();
+    project.run_shell("git config filter.broken.smudge false").expect_success();
+    project.run("diff --staged").expect_error(&["components/a.md", "filter"]);
+}
+
+#[test]
+fn an_intent_to_add_is_not_staged_but_an_empty_file_is() {
+    for object_format in ["sha1", "sha256"] {
+        let project = create_pack_in("");
+        commit_in(&project, ".", &format!("git init -q --object-format={object_format}"));
+        project.write_file("variants/generic/a.md", "override\n");
+        project.write_file("variants/generic/b.md", "");
+        project.run_shell("ln -s a.md components/c.md && git add -N . && rm components/c.md").expect_success();
+        assert_no_diff(&project, "--staged");
+        project.run_shell("git add variants/generic/b.md").expect_success();
+        assert_diff(&project, "--staged", &["- beta", "1 change"]);
+    }
+}
+
+#[test]
+fn reading_attributes_writes_nothing_and_runs_no_hook() {
+    let project = create_pack_in("");
+    project.write_file(".gitattributes", "*.md ident\n");
+    project.commit_all();
+    project.write_file(".git/hooks/post-index-change", "#!/bin/sh\ntouch hook-ran\n");
+    project.run_shell("chmod +x .git/hooks/post-index-change && git config core.splitIndex true").expect_success();
+    let read_state = || project.run_shell("find . -type f -exec cksum {} + | sort").expect_success();
+    let before = read_state();
+    assert_no_diff(&project, "--staged");
+    assert_eq!(read_state(), before);
+}

@@ -9,7 +9,9 @@ const MODE: &str = "[inputs.mode]\ndefault = 'act'\nchoices = ['act', 'plan']\n[
 #[track_caller]
 fn assert_build_error(files: &[(&str, &str)], expected: &[&str]) {
     let project = Project::with_body(MODE, "fine");
-    files.iter().for_each(|(path, text)| project.write_file(path, text));
+    for (path, text) in files {
+        project.write_file(path, text);
+    }
     project.run("build --model m").expect_error(expected);
 }
 
@@ -204,7 +206,9 @@ fn links_work_only_inside_the_pack() {
 fn common_mistakes_name_the_cause_and_the_fix() {
     let get_error = |files: &[(&str, &str)], flags: &str| {
         let project = Project::with_body("", "text");
-        files.iter().for_each(|(path, text)| project.write_file(path, text));
+        for (path, text) in files {
+            project.write_file(path, text);
+        }
         project.run(&format!("build --model gpt-5 {flags}")).expect_stderr()
     };
     assert_snapshot!(get_error(&[("components/body.md", "---\ndescription: Rôle: who speaks\n---\nx")], ""), @r"

@@ -16,7 +16,9 @@ const FILES: [(&str, &str); 6] = [
 
 fn build_with_encoding(encode: fn(&str) -> Vec<u8>) -> String {
     let project = Project::new(&[]);
-    FILES.iter().for_each(|(path, text)| project.write_file(path, encode(text)));
+    for (path, text) in FILES {
+        project.write_file(path, encode(text));
+    }
     project.run("build --model m --context context.yaml --format json").expect_success()
 }
 

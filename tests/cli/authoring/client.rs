@@ -38,8 +38,14 @@ impl<'a> Client<'a> {
             output.read_exact(&mut body).ok()?;
             Some(serde_json::from_slice(&body).unwrap())
         });
-        let (backlog, documents, counter) = Default::default();
-        Self { project, server: ChildGuard(server), messages, backlog, documents, counter }
+        Self {
+            project,
+            server: ChildGuard(server),
+            messages,
+            backlog: VecDeque::new(),
+            documents: BTreeMap::new(),
+            counter: 0,
+        }
     }
 
     pub fn new(project: &'a Project) -> Self {
@@ -115,10 +121,11 @@ impl<'a> Client<'a> {
     /// Returns a line for each diagnostic, with the first line of its message.
     pub fn wait_for_diagnostics(&mut self, path: &str, is_expected: impl Fn(&Json) -> bool) -> String {
         let uri = self.get_uri(path);
-        let message = self.wait_for_message(|it| it["params"]["uri"] == uri && is_expected(&it["params"]));
-        let format_diagnostic = |it: &Json| {
-            let message = it["message"].as_str().unwrap().lines().next().unwrap();
-            format!("{} {}: {message}\n", format_range(&it["range"]), it["code"].as_str().unwrap())
+        let message =
+            self.wait_for_message(|message| message["params"]["uri"] == uri && is_expected(&message["params"]));
+        let format_diagnostic = |diagnostic: &Json| {
+            let message = diagnostic["message"].as_str().unwrap().lines().next().unwrap();
+            format!("{} {}: {message}\n", format_range(&diagnostic["range"]), diagnostic["code"].as_str().unwrap())
         };
         message["params"]["diagnostics"].as_array().unwrap().iter().map(format_diagnostic).collect()
     }

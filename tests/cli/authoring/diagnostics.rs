@@ -46,7 +46,8 @@ fn an_unsaved_buffer_is_checked_until_it_is_closed() {
 #[test]
 fn positions_count_utf16_units_with_a_bom_and_crlf() {
     let project = Project::new(&[("my päck #1/prompts/main.md", "")]);
-    let (mut client, path) = (Client::new(&project), "my päck #1/prompts/main.md");
+    let mut client = Client::new(&project);
+    let path = "my päck #1/prompts/main.md";
     assert_snapshot!(client.check_text(path, "\u{feff}😀 {{ cdw }}\r\né😀😀 {{ shel }}\r\n"), @r#"
     0:7-0:10 template-error: `cdw` is undefined
     1:9-1:13 template-error: `shel` is undefined
@@ -61,7 +62,8 @@ fn positions_count_utf16_units_with_a_bom_and_crlf() {
 #[test]
 fn an_edit_updates_the_diagnostics_of_other_files() {
     let project = create_pack();
-    let (mut client, manifest) = (Client::new(&project), project.read_file("promptc.toml"));
+    let mut client = Client::new(&project);
+    let manifest = project.read_file("promptc.toml");
     client.set_text("promptc.toml", &manifest.replace("read_only", "is_planning"));
     assert_snapshot!(client.wait_for_diagnostics("tools/save_note.yaml", |_| true), @"1:10-1:19 template-error: `read_only` is undefined");
     client.set_text("promptc.toml", &manifest);
@@ -116,7 +118,8 @@ fn packs_are_separate_unless_one_extends_the_other() {
         ("team/variants/glm/prompts/main.md", "{{ inherited }} {{ tone }}"),
         ("other/prompts/main.md", ""),
     ]);
-    let (mut client, overlay) = (Client::new(&project), "team/variants/glm/prompts/main.md");
+    let mut client = Client::new(&project);
+    let overlay = "team/variants/glm/prompts/main.md";
     assert_eq!(client.check_text(overlay, &project.read_file(overlay)), "");
     assert_snapshot!(client.check_text("other/prompts/main.md", "{{ tone }}"), @"0:3-0:7 template-error: `tone` is undefined");
     client.set_text("base/promptc.toml", "");

@@ -12,8 +12,8 @@ fn list_locations(client: &mut Client, method: &str, cases: &[(&str, &str)]) -> 
         let response =
             client.request_at_excerpt(method, path, excerpt, json!({"context": {"includeDeclaration": true}}));
         let locations = response["result"].as_array().unwrap().iter();
-        let locations =
-            locations.map(|it| format!("  {} {}\n", client.get_path(&it["uri"]), format_range(&it["range"])));
+        let locations = locations
+            .map(|location| format!("  {} {}\n", client.get_path(&location["uri"]), format_range(&location["range"])));
         format!("{excerpt}\n{}", String::from_iter(locations))
     };
     cases.iter().map(format_case).collect()
@@ -202,7 +202,8 @@ fn an_overlay_sees_the_declarations_below_it() {
         ("team/promptc.toml", "extends = \"../base\"\ninputs.tone.default = \"dry\"\n"),
         ("team/prompts/main.md", "{{ inherited }} {{ tone }} {{ CWD }}"),
     ]);
-    let (mut client, path) = (Client::new(&project), "team/prompts/main.md");
+    let mut client = Client::new(&project);
+    let path = "team/prompts/main.md";
     assert_snapshot!(list_locations(&mut client, "definition", &[(path, "to¦ne"), (path, "inh¦erited"), (path, "C¦WD")]), @r#"
     to¦ne
       team/promptc.toml 1:7-1:11

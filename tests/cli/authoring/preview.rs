@@ -67,7 +67,7 @@ fn a_build_has_the_bytes_of_the_command_and_the_source_of_each_line() {
             .unwrap()
             .iter()
             .take(3)
-            .map(|it| format!("  {}:{} {}\n", it["file"], it["line"], it["text"]));
+            .map(|line| format!("  {}:{} {}\n", line["file"], line["line"], line["text"]));
         format!("{} {}\n{}", block["id"], block["tokens"], String::from_iter(lines))
     };
     assert_snapshot!(String::from_iter(build["blocks"].as_array().unwrap().iter().map(format_block)), @r###"

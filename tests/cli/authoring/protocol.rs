@@ -44,7 +44,7 @@ fn malformed_messages_get_errors_and_the_server_continues() {
         .backlog
         .iter()
         .chain(&errors)
-        .map(|it| format!("{} {}\n", it["id"], it.get("error").unwrap_or(&it["params"])));
+        .map(|message| format!("{} {}\n", message["id"], message.get("error").unwrap_or(&message["params"])));
     assert_snapshot!(String::from_iter(messages), @r#"
     null {"code":-32700,"message":"invalid JSON: EOF while parsing a value at line 1 column 7"}
     null {"code":-32600,"message":"the message has no method"}

@@ -12,8 +12,11 @@ fn apply_action(project: &Project, path: &str, text: &str, title: &str, result_p
     let mut client = Client::new(project);
     project.write_file(path, text.replace('¦', ""));
     let response = client.request_at_cursor("codeAction", path, text, json!({"context": {"diagnostics": []}}));
-    let action =
-        response["result"].as_array().unwrap().iter().find(|it| it["title"].as_str().unwrap().starts_with(title));
+    let action = response["result"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|action| action["title"].as_str().unwrap().starts_with(title));
     client.apply_edit(&action.unwrap_or_else(|| panic!("no `{title}` for {text:?} in {response}"))["edit"]);
     project.run("check").expect_success();
     project.read_file(result_path)

@@ -50,7 +50,8 @@ fn defines_of_the_builtin_pack_are_renamed_to_equivalent_ones() {
     let project = Project::new(&[]);
     project.run("init --from builtin").expect_success();
     project.commit_all();
-    let (mut client, manifest) = (Client::new(&project), project.read_file("promptc.toml"));
+    let mut client = Client::new(&project);
+    let manifest = project.read_file("promptc.toml");
     let lines =
         manifest.lines().skip_while(|line| *line != "[define]").skip(1).take_while(|line| !line.starts_with('['));
     let names = lines.filter_map(|line| Some(line.split_once(" = ")?.0)).filter(|name| !name.contains(' '));

@@ -107,7 +107,9 @@ fn outputs_reads_and_unrelated_files_cause_no_run() {
         let watch = Watch::new(&project, arguments);
         watch.wait_for_output("exit code 0");
         project.read_file("components/body.md");
-        ["notes.md", "components/.body.md.swp", "components/body.md~"].iter().for_each(|it| project.write_file(it, ""));
+        for path in ["notes.md", "components/.body.md.swp", "components/body.md~"] {
+            project.write_file(path, "");
+        }
         watch.assert_idle();
         save_file(&project, "components/body.md", "two");
         watch.wait_for_output("exit code 0");
@@ -119,7 +121,8 @@ fn outputs_reads_and_unrelated_files_cause_no_run() {
 fn check_and_diff_follow_edits_and_commits() {
     let project = Project::new(&[("prompts/main.md", "one")]);
     project.commit_all();
-    let [check, diff] = ["check --watch", "diff --watch"].map(|arguments| Watch::new(&project, arguments));
+    let check = Watch::new(&project, "check --watch");
+    let diff = Watch::new(&project, "diff --watch");
     check.wait_for_output("no findings");
     diff.wait_for_output("no change");
     save_file(&project, "prompts/main.md", "two\u{200b}");

@@ -15,14 +15,20 @@ install_tool() {
   PATH=$prefix/bin:$PATH
 }
 
-add_rust_target() {
-  if [ -d "$(rustc --print target-libdir --target "$1")" ]; then
-    return
-  elif command -v micromamba >/dev/null || ! command -v rustup >/dev/null; then
-    install_tool "rust-$1" "add the Rust target $1" rust=1.96 "rust-std-$1=1.96"
-  else
-    rustup target add "$1"
-  fi
+# add_rust_targets TARGETS...
+add_rust_targets() {
+  for rust_target in "$@"; do
+    if [ -d "$(rustc --print target-libdir --target "$rust_target")" ]; then
+      continue
+    elif command -v micromamba >/dev/null || ! command -v rustup >/dev/null; then
+      # One toolchain has every target that a script needs, so that they share build scripts and macros.
+      install_tool rust-targets "add the Rust target $rust_target" rust=1.96 rust-std-wasm32-unknown-unknown=1.96 \
+        rust-std-aarch64-apple-darwin=1.96 rust-std-x86_64-pc-windows-msvc=1.96
+      hash -r
+    else
+      rustup target add "$rust_target"
+    fi
+  done
 }
 
 install_node() {

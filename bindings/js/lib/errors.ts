@@ -16,7 +16,9 @@ export class PromptcError extends Error {
 
   constructor(text: string, diagnostics: readonly [Diagnostic, ...Diagnostic[]], options?: { cause?: unknown }) {
     super(text, options);
-    ({ code: this.code, file: this.file, line: this.line } = diagnostics[0]);
+    this.code = diagnostics[0].code;
+    this.file = diagnostics[0].file;
+    this.line = diagnostics[0].line;
     this.help = diagnostics[0].help ?? undefined;
     this.diagnostics = diagnostics;
   }

@@ -1,4 +1,4 @@
-// The file system calls of `src/file_system.rs`, in Node.
+// The file system calls of `src/file_system.rs`, for the WebAssembly module in Node.
 
 import type * as NodeFs from "node:fs";
 
@@ -29,11 +29,14 @@ function memoizeByPath<Rest extends unknown[], Result>(read: (path: string, ...r
   };
 }
 
-/** Reads at most `maxBytes` of a file, whatever the position of `descriptor` is. */
-export function readFromStart(fs: typeof NodeFs, descriptor: number, maxBytes: number): Uint8Array<ArrayBuffer> {
+function readAtMost(fs: typeof NodeFs, descriptor: number, maxBytes: number): Uint8Array {
   const bytes = new Uint8Array(Math.min(fs.fstatSync(descriptor).size, maxBytes));
   let length = 0;
-  for (let count; (count = fs.readSync(descriptor, bytes, length, bytes.length - length, length));) length += count;
+  while (length < bytes.length) {
+    const byteCount = fs.readSync(descriptor, bytes, length, bytes.length - length, length);
+    if (byteCount === 0) break;
+    length += byteCount;
+  }
   return bytes.subarray(0, length);
 }
 
@@ -54,7 +57,7 @@ export function createFileSystem(fs: typeof NodeFs): FileSystem {
     readFile: memoizeByPath((path, maxBytes: number) => {
       const descriptor = fs.openSync(path, "r");
       try {
-        return readFromStart(fs, descriptor, maxBytes);
+        return readAtMost(fs, descriptor, maxBytes);
       } finally {
         fs.closeSync(descriptor);
       }

@@ -1,7 +1,6 @@
-// Encodes arguments for the WebAssembly module.
+// Encodes arguments for the compiler.
 
 const encoder = new TextEncoder();
-const scratch = new Uint8Array(1024);
 const BASE64_CHUNK_BYTES = 8192;
 
 /** Returns the name of the type of `value`. Unlike `instanceof`, it also works on a value of another realm. */
@@ -22,23 +21,10 @@ export function convertToBytes(value: unknown): Uint8Array | undefined {
   return getTypeName(value) === "ArrayBuffer" ? new Uint8Array(value as ArrayBuffer).slice() : undefined;
 }
 
-/** Returns the bytes of `text`, which the next call may overwrite. Allocating costs more than encoding a short text. */
-export function encodeTemporarily(text: string): Uint8Array {
-  const { read, written } = encoder.encodeInto(text, scratch);
-  return read === text.length ? scratch.subarray(0, written) : encoder.encode(text);
-}
-
-/** Returns the bytes of `formatJson`. */
-export function encodeJson(value: unknown): Uint8Array {
-  return encoder.encode(formatJson(value));
-}
-
-/** Returns `value` as JSON. It throws for a value that `JSON.stringify` would silently replace, and calls it `name`. */
-export function formatJson(value: unknown, name = ""): string {
-  // A replacer makes `JSON.stringify` several times slower.
-  if (typeof value !== "object") return JSON.stringify(convertValue(name, value, value));
+/** Returns `value` as JSON. It throws for a value that `JSON.stringify` would silently replace. */
+export function encodeJson(value: unknown): string {
   return JSON.stringify(value, function (this: Record<string, unknown>, key, converted) {
-    return convertValue(key || name, converted, this[key]);
+    return convertValue(key, converted, this[key]);
   });
 }
 

@@ -1,36 +1,54 @@
-// The entry point for Node. Each module is compiled on first use.
+// The entry point for Node. It loads the addon of this platform, or else the WebAssembly module.
 
-import { createFileSystem, readFromStart } from "./file-system.js";
-import { setPlatform } from "./runtime.js";
+import { createError } from "./errors.js";
+import { createFileSystem } from "./file-system.js";
+import { createInstance } from "./instance.js";
+import type { Addon } from "./native.js";
+import { type Platform, setPlatform } from "./runtime.js";
 
 export * from "./index.js";
 
-// Importing a built-in module would evaluate its lazy properties, which loads more modules.
+// Unlike `import` and `require`, this call works in each output format of a bundler.
 const fs = process.getBuiltinModule("node:fs");
+const { fileURLToPath, pathToFileURL } = process.getBuiltinModule("node:url");
 
-/** Opens the file now, so that a deployment can replace it while this process runs. The result compiles it once. */
-function openModule(url: URL): () => WebAssembly.Module {
-  const descriptor = fs.openSync(url, "r");
-  let module: WebAssembly.Module | undefined;
-  return () => {
-    if (module) return module;
-    module = new WebAssembly.Module(readFromStart(fs, descriptor, Infinity));
-    fs.closeSync(descriptor);
-    return module;
-  };
+// `import.meta` is empty in CommonJS. Tools that trace the files of a deployment recognize only the first form.
+const wasmUrl = import.meta.url
+  ? new URL("./promptc.wasm", import.meta.url)
+  : new URL("./promptc.wasm", pathToFileURL(__filename));
+
+function loadAddon(): Addon {
+  const path = fileURLToPath(new URL(`./promptc-${process.platform}-${process.arch}.node`, wasmUrl));
+  if (!fs.existsSync(path)) throw new Error(`${path} does not exist`);
+  // A bundler would try to resolve the argument of `require`.
+  const addonModule = { exports: {} };
+  process.dlopen(addonModule, path);
+  return addonModule.exports as Addon;
 }
 
-// Tools that trace the files of a deployment recognize only a literal URL.
-const modules = [
-  openModule(new URL("./promptc-0.wasm", import.meta.url)),
-  openModule(new URL("./promptc-1.wasm", import.meta.url)),
-  openModule(new URL("./promptc-2.wasm", import.meta.url)),
-];
+function loadCompiler(): Platform {
+  let addonFailure: string;
+  try {
+    const addon = loadAddon();
+    return { createNative: () => addon, addon };
+  } catch (error) {
+    addonFailure = (error as Error).message;
+  }
+  if (!fs.existsSync(wasmUrl)) {
+    throw createError(
+      "io",
+      `cannot load promptc: ${addonFailure}, and ${fileURLToPath(wasmUrl)} does not exist. In a bundler, mark ` +
+        "`promptc-sdk` as external, or copy the `.node` and `.wasm` files of `promptc-sdk/dist` beside the output",
+    );
+  }
+  const wasmModule = new WebAssembly.Module(fs.readFileSync(wasmUrl));
+  return { createNative: () => createInstance(wasmModule), addonFailure };
+}
 
 setPlatform({
-  getModule: (part) => modules[part]!(),
-  openDirectory: (directory) => ({
-    fileSystem: createFileSystem(fs),
-    path: typeof directory === "string" ? directory : process.getBuiltinModule("node:url").fileURLToPath(directory),
-  }),
+  ...loadCompiler(),
+  node: {
+    convertToPath: (location) => (typeof location === "string" ? location : fileURLToPath(location)),
+    createFileSystem: () => createFileSystem(fs),
+  },
 });

@@ -1,8 +1,9 @@
 // A built prompt, its requests and their replies.
 
+import type { Handle } from "./handle.js";
 import { checkObject, convertToBytes, encodeJson } from "./json.js";
 import type { NativePrompt } from "./native.js";
-import { type Handle, Pool, callNative } from "./runtime.js";
+import { callNative, callWithNotes } from "./runtime.js";
 import { StreamDecoder, decodeStream } from "./stream.js";
 import type {
   JsonObject,
@@ -15,8 +16,6 @@ import type {
   StreamEvent,
   UntypedPrompt,
 } from "./types.js";
-
-export const promptPool = new Pool(16);
 
 /** The result of `Pack.build`. Its properties are copies, so mutating one does not change a request. */
 export class Prompt<Types extends PromptTypes = UntypedPrompt> {
@@ -120,9 +119,11 @@ export class Prompt<Types extends PromptTypes = UntypedPrompt> {
 
   /** Parses `response`: text, bytes, a response object or a list of stream events. */
   parse(response: string | object, options: ParseOptions = {}): Reply<Types> {
-    const [reasoning, bytes] = [readReasoning(options), convertToBytes(response)];
-    const data = bytes ?? encodeJson(response ?? null);
-    return JSON.parse(this.#callMethod((prompt) => prompt[bytes ? "parseBytes" : "parseBody"](data, reasoning)));
+    const reasoning = readReasoning(options);
+    const bytes = convertToBytes(response);
+    if (bytes) return JSON.parse(this.#callMethod((prompt) => prompt.parseBytes(bytes, reasoning)));
+    const body = encodeJson(response ?? null);
+    return JSON.parse(this.#callMethod((prompt) => prompt.parseBody(body, reasoning)));
   }
 
   /** Decodes `chunks` of bytes or text, or an SDK's events. The result is asynchronous if `chunks` is. */
@@ -138,16 +139,13 @@ export class Prompt<Types extends PromptTypes = UntypedPrompt> {
   /** Like `parseStream`, for a caller that receives each chunk in a callback. */
   createDecoder(options: ParseOptions = {}): StreamDecoder<Types> {
     const reasoning = readReasoning(options);
-    return new StreamDecoder((native) => this.#handle.getValue(native).createDecoder(reasoning));
+    return new StreamDecoder(() => this.#handle.getValue().createDecoder(reasoning));
   }
 
   #encodeRequest(method: "encodeRequest" | "encodeRequestParts", options: RequestOptions): string {
     checkObject("options", options);
     const json = encodeJson(options);
-    const notes: string[] = [];
-    const text = this.#callMethod((prompt) => prompt[method](json, notes));
-    for (const note of notes) this.#onNote(note);
-    return text;
+    return callWithNotes(this.#onNote, (notes) => this.#handle.getValue()[method](json, notes));
   }
 
   #getField<Key extends keyof PromptJson>(key: Key): PromptJson[Key] {
@@ -155,7 +153,7 @@ export class Prompt<Types extends PromptTypes = UntypedPrompt> {
   }
 
   #callMethod(call: (prompt: NativePrompt) => string): string {
-    return callNative((native) => call(this.#handle.getValue(native)));
+    return callNative(() => call(this.#handle.getValue()));
   }
 }
 

@@ -1,89 +1,63 @@
-// The WebAssembly instance, and the lifetime of the objects in its memory.
-//
-// The garbage collector cannot free those objects during a synchronous loop, and a trap leaves the instance unusable.
-// So each object is only a cache of a pure function: when it has been evicted or its instance lost, it is recomputed.
+// Calls the compiler: the addon, or else an instance of the WebAssembly module, which is replaced after a crash.
 
 import { PromptcError, createError } from "./errors.js";
 import type { FileSystem } from "./file-system.js";
-import { createInstance } from "./instance.js";
-import type { Native, NativeObject } from "./native.js";
+import type { Addon, Native } from "./native.js";
 
 export interface Platform {
-  getModule(part: number): WebAssembly.Module;
-  openDirectory?(directory: string | URL): { fileSystem: FileSystem; path: string };
+  /** Returns the addon, or a new instance of the WebAssembly module. */
+  createNative(): Native;
+  addon?: Addon;
+  /** Why the addon could not be loaded. */
+  addonFailure?: string;
+  node?: {
+    convertToPath(location: string | URL): string;
+    createFileSystem(): FileSystem;
+  };
 }
 
 export let platform: Platform;
-let instance: Native | undefined;
+let native: Native | undefined;
 
 /** Each entry point calls it once. */
 export function setPlatform(value: Platform): void {
   platform = value;
 }
 
-/** Runs `operation` on the instance, and converts what it throws. It must not run the caller's code. */
-export function callNative<Result>(operation: (native: Native) => Result): Result {
-  const native = (instance ??= createInstance(platform.getModule));
+/** Returns the current instance. Its functions must be called within `callNative`. */
+export function getNative(): Native {
+  return (native ??= platform.createNative());
+}
+
+/** Returns the addon, or throws an error that names `feature`. */
+export function requireAddon(feature: string): Addon {
+  if (platform.addon) return platform.addon;
+  const reason = platform.addonFailure ?? "only Node can load it";
+  throw createError("usage", `\`${feature}\` needs the native addon, but promptc runs as WebAssembly: ${reason}`);
+}
+
+/** Runs `operation`, and converts what the compiler throws. It must not run the caller's code. */
+export function callNative<Result>(operation: () => Result): Result {
+  // A failure to instantiate the module is not a crash.
+  getNative();
   try {
-    return operation(native);
+    return operation();
   } catch (thrown) {
+    if (typeof thrown === "string") {
+      const { text, diagnostics } = JSON.parse(thrown);
+      throw new PromptcError(text, diagnostics);
+    }
+    if (platform.addon) throw thrown;
     // No function is called before the instance is discarded, because the stack may still be exhausted.
-    if (typeof thrown !== "string") {
-      instance = undefined;
-      throw createError("internal", `promptc crashed and was restarted: ${String(thrown)}`, { cause: thrown });
-    }
-    const { text, diagnostics } = JSON.parse(thrown);
-    throw new PromptcError(text, diagnostics);
+    native = undefined;
+    throw createError("internal", `promptc crashed and was restarted: ${String(thrown)}`, { cause: thrown });
   }
 }
 
-/** The handles of one kind that own an object, in a ring: adding one releases the oldest. */
-export class Pool {
-  readonly #handles: Array<{ release(): void } | undefined> = [];
-  #nextSlot = 0;
-
-  constructor(readonly capacity: number) {}
-
-  /** Returns the slot of `handle`. */
-  addHandle(handle: { release(): void }): number {
-    const slot = this.#nextSlot;
-    this.#nextSlot = (slot + 1) % this.capacity;
-    this.#handles[slot]?.release();
-    this.#handles[slot] = handle;
-    return slot;
-  }
-
-  clearSlot(slot: number): void {
-    this.#handles[slot] = undefined;
-  }
-}
-
-/** An object in WebAssembly memory. Its methods must be called within `callNative`. */
-export class Handle<Value extends NativeObject> {
-  readonly #pool: Pool;
-  readonly #create: (native: Native, notes: string[]) => Value;
-  #value: Value | undefined;
-  #owner: Native | undefined;
-  #slot: number | undefined;
-
-  constructor(pool: Pool, create: (native: Native, notes: string[]) => Value) {
-    this.#pool = pool;
-    this.#create = create;
-  }
-
-  /** Returns the object, which stays valid until another handle of the pool creates one. */
-  getValue(native: Native, notes: string[] = []): Value {
-    if (this.#value === undefined || this.#owner !== native) {
-      this.#slot ??= this.#pool.addHandle(this);
-      this.#value = this.#create(native, notes);
-      this.#owner = native;
-    }
-    return this.#value;
-  }
-
-  release(): void {
-    if (this.#owner === instance) this.#value?.free();
-    if (this.#slot !== undefined) this.#pool.clearSlot(this.#slot);
-    this.#value = this.#owner = this.#slot = undefined;
-  }
+/** Like `callNative`, and then passes each note of `operation` to `onNote`. */
+export function callWithNotes<Result>(onNote: (note: string) => void, operation: (notes: string[]) => Result): Result {
+  const notes: string[] = [];
+  const result = callNative(() => operation(notes));
+  for (const note of notes) onNote(note);
+  return result;
 }

@@ -1,8 +1,9 @@
 // Decodes a streamed reply.
 
+import { Handle, Pool } from "./handle.js";
 import { convertToBytes, encodeJson, getTypeName } from "./json.js";
-import type { Native, NativeDecoder } from "./native.js";
-import { Handle, Pool, callNative } from "./runtime.js";
+import type { NativeDecoder } from "./native.js";
+import { callNative } from "./runtime.js";
 import type { PromptTypes, StreamEvent, UntypedPrompt } from "./types.js";
 
 /** It bounds the decoders that are abandoned. One that is evicted during its stream replays its chunks. */
@@ -12,14 +13,14 @@ type Step = (decoder: NativeDecoder) => string;
 
 /** The result of `Prompt.createDecoder`. */
 export class StreamDecoder<Types extends PromptTypes = UntypedPrompt> {
-  /** The chunks so far, which are replayed if the instance is lost. */
+  /** The chunks so far, which are replayed if the decoder must be created again. */
   readonly #steps: Step[] = [];
   readonly #handle: Handle<NativeDecoder>;
 
   /** @internal */
-  constructor(create: (native: Native) => NativeDecoder) {
-    this.#handle = new Handle(decoderPool, (native) => {
-      const decoder = create(native);
+  constructor(create: () => NativeDecoder) {
+    this.#handle = new Handle(decoderPool, () => {
+      const decoder = create();
       for (const step of this.#steps) step(decoder);
       return decoder;
     });
@@ -28,8 +29,9 @@ export class StreamDecoder<Types extends PromptTypes = UntypedPrompt> {
   /** Decodes bytes, text or an SDK's event, and returns the events that it completes. */
   pushChunk(chunk: unknown): Array<StreamEvent<Types>> {
     const bytes = convertToBytes(chunk);
-    const data = bytes ?? encodeJson(chunk ?? null);
-    return this.#runStep((decoder) => (bytes ? decoder.pushBytes(data) : decoder.pushEvent(data)));
+    if (bytes) return this.#runStep((decoder) => decoder.pushBytes(bytes));
+    const event = encodeJson(chunk ?? null);
+    return this.#runStep((decoder) => decoder.pushEvent(event));
   }
 
   /** Returns the remaining events, of which the last is `done`. */
@@ -43,7 +45,7 @@ export class StreamDecoder<Types extends PromptTypes = UntypedPrompt> {
   }
 
   #runStep(step: Step): Array<StreamEvent<Types>> {
-    const events = callNative((native) => step(this.#handle.getValue(native)));
+    const events = callNative(() => step(this.#handle.getValue()));
     this.#steps.push(step);
     return JSON.parse(events);
   }

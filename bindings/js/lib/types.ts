@@ -22,8 +22,34 @@ export interface PackOptions {
   onNote?: ((note: string) => void) | undefined;
 }
 
+export interface OpenOptions extends PackOptions {
+  /** A git commit to load the pack from. It needs the addon. */
+  revision?: string | undefined;
+}
+
+/** The optional parts of a workspace scan. */
+export interface ScanOptions {
+  soulMap?: boolean | number | undefined;
+  focus?: string | readonly string[] | undefined;
+  query?: string | undefined;
+  skill?: string | readonly string[] | undefined;
+}
+
+export interface SoulMapOptions extends Pick<ScanOptions, "focus" | "query"> {
+  /** The maximum size of the map. The default is 2500. */
+  tokens?: number | undefined;
+}
+
+/** The options of a build that read files, and therefore need the addon. */
+export interface FileOptions extends ScanOptions {
+  workspace?: boolean | string | undefined;
+  context?: string | readonly string[] | undefined;
+  setFile?: string | readonly string[] | undefined;
+  mcp?: string | readonly string[] | undefined;
+}
+
 /** The options of a build whose types do not depend on the pack. `routeAs` is the flag `--as`. */
-export interface CommonBuildOptions {
+export interface CommonBuildOptions extends FileOptions {
   provider?: string | undefined;
   routeAs?: string | undefined;
   variant?: string | undefined;
@@ -31,6 +57,12 @@ export interface CommonBuildOptions {
   set?: string | readonly string[] | undefined;
   mode?: string | undefined;
   nativeTools?: boolean | undefined;
+}
+
+export interface DiffOptions extends CommonBuildOptions {
+  prompt?: string | undefined;
+  inputs?: JsonObject | undefined;
+  verbose?: boolean | undefined;
 }
 
 export type BuildOptions<Types extends PromptTypes = UntypedPrompt> = CommonBuildOptions &
@@ -83,7 +115,6 @@ export interface Diagnostic {
   line?: number;
   column?: number;
   source_line?: string;
-  labels?: JsonObject[];
   help: string | null;
 }
 

@@ -1,4 +1,4 @@
-// In workerd, the default export of a WebAssembly file is its module. The build puts the files beside the entry point.
+// In workerd, the default export of a WebAssembly file is its module. The build puts the file beside the entry point.
 
 declare module "*.wasm" {
   const module: WebAssembly.Module;

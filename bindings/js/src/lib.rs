@@ -1,5 +1,5 @@
-//! The WebAssembly module of the JavaScript package. Structured values cross the boundary as JSON text. An error is
-//! thrown as a string of JSON; anything else that is thrown means that the instance must be discarded.
+//! The WebAssembly module of the JavaScript package, which exposes `promptc::binding`. An error is thrown as a string of
+//! JSON; anything else that is thrown means that the instance must be discarded.
 
 #![cfg(target_arch = "wasm32")]
 #![forbid(unsafe_code)]
@@ -10,10 +10,6 @@ mod prompt;
 
 use promptc::Noted;
 use wasm_bindgen::prelude::*;
-
-/// It is smaller and faster than the default allocator.
-#[global_allocator]
-static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();
 
 /// An error, as JavaScript receives it.
 pub struct Failure(promptc::Error);
@@ -32,7 +28,9 @@ extern "C" {
 impl Notes {
     /// Appends the notes of `result`, and returns its value.
     fn collect_notes<T>(&self, result: Noted<T>) -> T {
-        result.notes.iter().for_each(|note| self.push(note));
+        for note in &result.notes {
+            self.push(note);
+        }
         result.value
     }
 }
@@ -45,7 +43,7 @@ impl From<promptc::Error> for Failure {
 
 impl From<Failure> for JsValue {
     fn from(Failure(error): Failure) -> Self {
-        serde_json::json!({"text": error.to_string(), "diagnostics": error}).to_string().into()
+        promptc::binding::encode_error(&error).into()
     }
 }
 
@@ -55,7 +53,8 @@ fn install_panic_hook() {
     std::panic::set_hook(Box::new(|panic| wasm_bindgen::throw_str(&panic.to_string())));
 }
 
-/// Panics, so that tests can observe a panic. The package does not export it.
+/// Only tests call it, so optimized builds omit it.
+#[cfg(debug_assertions)]
 #[wasm_bindgen(js_name = triggerPanic)]
 pub fn trigger_panic() {
     panic!("triggerPanic was called");

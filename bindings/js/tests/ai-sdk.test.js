@@ -172,7 +172,7 @@ test("the output schema is sent, and the reply is validated against it, from Com
   const ticket = { topic: "order", summary: "Late.", urgent: false };
   const { openai, bodies } = await startProvider(
     context,
-    [ticket, { ...ticket, topic: "golf" }].map((it) => ({ text: JSON.stringify(it) })),
+    [ticket, { ...ticket, topic: "golf" }].map((output) => ({ text: JSON.stringify(output) })),
   );
   const prompt = supportBot.build("gpt-4.1", { prompt: "ticket", inputs: { transcript: "It is late." } });
   const options = require("promptc-sdk/ai-sdk").createCallOptions(prompt, { model: openai.chat(prompt.model) });

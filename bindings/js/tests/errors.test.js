@@ -3,17 +3,16 @@
 import assert from "node:assert/strict";
 import { afterEach, test } from "node:test";
 
-import { Pack, PromptcError } from "promptc-sdk";
+import { Pack, PromptcError, buildSoulMap, scanWorkspace } from "promptc-sdk";
 
-import { createChatEvents } from "./support.js";
+import { HAS_ADDON, createChatEvents } from "./support.js";
 
-// The package does not export the instance of its first part, whose function `triggerPanic` a test needs.
+// The package does not export its WebAssembly instance, whose function `triggerPanic` a test needs.
 let instance;
 WebAssembly.Instance = new Proxy(WebAssembly.Instance, {
   construct(target, argv) {
-    const created = new target(...argv);
-    if (created.exports.triggerPanic) instance = created;
-    return created;
+    instance = new target(...argv);
+    return instance;
   },
 });
 
@@ -69,6 +68,7 @@ test("a value of a wrong type is a TypeError", () => {
     () => Pack.fromFiles(["prompts/main.md"]),
     () => Pack.fromFiles({ "prompts/main.md": Buffer.from("Hello") }),
     () => pack.build("gpt-5", "main"),
+    () => pack.withInputs(["cwd"]),
     () => pack.build("gpt-5").parse(Promise.resolve({})),
     () => pack.build("gpt-5").parse(new Response("{}")),
     () => pack.build("gpt-5").parseStream(5),
@@ -87,7 +87,7 @@ test("unbounded recursion in a template or in a value is refused as by the comma
   assert.match(catchError(() => pack.build("gpt-5", { inputs: { cwd } })).message, /recursion limit exceeded/);
 });
 
-test("after a panic, earlier prompts and streams continue in a new instance", () => {
+test("after a panic, earlier prompts and streams continue in a new instance", { skip: HAS_ADDON }, () => {
   const prompt = pack.build("gpt-4.1", { inputs: { cwd: "/home" } });
   const stream = prompt.parseStream(createChatEvents("Hi"));
   assert.deepEqual(stream.next().value, { type: "text", text: "H" });
@@ -106,6 +106,21 @@ test("after a panic, earlier prompts and streams continue in a new instance", ()
   assert.equal(Array.from(stream).at(-1).result.text, "Hi");
   assert.equal(prompt.system, "Work in /home.");
   assert.notEqual(instance, crashedInstance);
+});
+
+test("without the addon, each feature that needs it says so", { skip: HAS_ADDON }, () => {
+  const operations = {
+    check: () => pack.check(),
+    diff: () => pack.diff(pack),
+    scanWorkspace,
+    buildSoulMap,
+    revision: () => Pack.open(".", { revision: "HEAD" }),
+    workspace: () => pack.build("gpt-5", { workspace: true }),
+  };
+  for (const [name, operation] of Object.entries(operations)) {
+    const message = new RegExp(`^\`${name}\` needs the native addon, but promptc runs as WebAssembly: .*disabled`);
+    assert.throws(operation, { code: "usage", message });
+  }
 });
 
 test("notes go to onNote, or else once to console.warn", (context) => {

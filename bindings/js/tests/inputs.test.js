@@ -1,84 +1,63 @@
-// A pack sends only the arguments that differ from those of its last build.
+// Input values reach a template unchanged, from `build` and from `withInputs`.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { Pack } from "promptc-sdk";
 
-const FILES = {
-  "promptc.toml": "inputs.data.default = []\ninputs.name.default = 'unset'",
+const pack = Pack.fromFiles({
+  "promptc.toml": "inputs.data.default = []\ninputs.name.default = 'unset'\npresets.named.name = 'preset'",
   "prompts/main.md": "{{ model.id }} {{ name }} {{ data | tojson }}",
   "prompts/title.md": "Title {{ name }}",
-};
-
-test("each build sees the current value of an input that is edited in place", () => {
-  const pack = Pack.fromFiles(FILES);
-  const data = [{ a: 1, b: [2, "c"] }];
-  const edits = [
-    () => {},
-    () => (data[0].a = "1"),
-    () => data[0].b.push(null),
-    () => data[0].b.pop(),
-    () => (data[0] = { b: data[0].b, a: "1" }),
-    () => (data[0].d = {}),
-    () => (data[0].d = []),
-    () => (data[0].d = [[], []]),
-    () => (data[0].d = [[[]]]),
-    () => (data[0].d = undefined),
-    () => delete data[0].b,
-    () => Object.defineProperty(data[0], "toJSON", { value: () => ({ a: "converted" }) }),
-    () => (data[0] = new Date(0)),
-    () => data[0].setTime(1),
-    () => (data[0] = {}),
-    () => (data[0] = Object.assign(Object.create({ inherited: 1 }), { own: 2 })),
-    () => (data[0] = { own: 2, inherited: 1 }),
-    () => (data[0] = Object.assign(Object.create({ inherited: 1 }), { own: 2 })),
-    () => (data.length = 0),
-  ];
-  for (const edit of edits) {
-    edit();
-    const expected = `m unset ${JSON.stringify(data)}`;
-    for (const build of ["first", "repeated"]) {
-      assert.equal(pack.build("m", { inputs: { data } }).system, expected, `${build} build after ${edit}`);
-    }
-  }
 });
 
-test("text is passed whole at every length", () => {
-  const pack = Pack.fromFiles(FILES);
-  for (let length = 0; length < 1100; length++) {
-    const name = `${"a".repeat(length)}\u{1F534}`;
-    assert.equal(pack.build("m", { inputs: { name } }).system, `m ${name} []`);
-  }
+test("a value has the form that JSON.stringify gives it, and a Map is an object", () => {
+  const data = [{ b: [2, "\u{1F534}"], a: null, omitted: undefined }, new Date(0), Object.create({ inherited: 1 })];
+  const expected = `m unset ${JSON.stringify([...data, { key: 1 }])}`;
+  const inputs = { data: [...data, new Map([["key", 1]])] };
+  assert.equal(pack.build("m", { inputs }).system, expected);
+  assert.equal(pack.withInputs(inputs).build("m").system, expected);
 });
 
-test("an empty object does not hide a later value of another type", () => {
-  const pack = Pack.fromFiles(FILES);
-  const build = (item) => pack.build("m", { inputs: { data: [item] } }).system;
-  assert.deepEqual([{}, new Map([["a", 1]]), {}].map(build), ["m unset [{}]", 'm unset [{"a":1}]', "m unset [{}]"]);
-  assert.throws(() => build(new Set()), TypeError);
+test("withInputs copies its values into a new pack", () => {
+  const data = [1];
+  const derivedPack = pack.withInputs({ data }).withInputs(new Map([["name", "a"]]));
+  data.push(2);
+  assert.equal(derivedPack.build("m").system, "m a [1]");
+  assert.equal(pack.build("m").system, "m unset []");
+  // Evicts the packs, so that they are created again.
+  for (let index = 0; index < 100; index++) Pack.fromFiles({ "prompts/main.md": "Other." });
+  assert.equal(derivedPack.build("m").system, "m a [1]");
 });
 
-test("a build keeps no option or input of an earlier one, even after an error", () => {
-  const pack = Pack.fromFiles(FILES);
+test("each option of a build overrides withInputs", () => {
+  const derivedPack = pack.withInputs({ name: "constant" });
+  assert.equal(derivedPack.build("m", { preset: "named" }).system, "m preset []");
+  assert.equal(derivedPack.build("m", { inputs: { name: "input" } }).system, "m input []");
+  assert.equal(derivedPack.build("m", { inputs: { name: undefined } }).system, "m constant []");
+});
+
+test("withInputs validates at once, and keeps onNote", () => {
+  assert.throws(() => pack.withInputs({ data: 1 }), { code: "invalid-input" });
+  assert.throws(() => pack.withInputs({ dta: [] }), { message: /unknown input `dta`/ });
+  const notes = [];
+  const notedPack = Pack.builtin({ onNote: (note) => notes.push(note) });
+  notedPack.withInputs({ cwd: "/srv" }).build("unlisted-model");
+  assert.match(notes.join(), /the model `unlisted-model` is unknown/);
+});
+
+test("an evicted prompt is built again with its own options", () => {
   const builds = [
-    ["m", { inputs: { name: "a" } }, "m a []"],
-    ["n", { inputs: { name: "a" } }, "n a []"],
-    ["n", { prompt: "title", inputs: { name: "a" } }, "Title a"],
-    ["n", { inputs: { name: undefined } }, "n unset []"],
-    ["n", { inputs: new Map([["name", "b"]]) }, "n b []"],
-    ["n", { set: "name=c" }, "n c []"],
-    ["n", undefined, "n unset []"],
+    { model: "m", options: { inputs: { name: "a" } }, expected: "m a []" },
+    { model: "n", options: { prompt: "title", inputs: { name: "a" } }, expected: "Title a" },
+    { model: "n", options: { inputs: new Map([["name", "b"]]) }, expected: "n b []" },
+    { model: "n", options: { set: "name=c" }, expected: "n c []" },
+    { model: "n", expected: "n unset []" },
   ];
-  const prompts = builds.map(([model, options]) => {
-    assert.throws(() => pack.build(model, { ...options, unknown: 1 }), { code: "usage" });
-    assert.throws(() => pack.build("o", { inputs: { name: "z", data: 1 } }), { code: "invalid-input" });
-    return pack.build(model, options);
-  });
-  // Evicts the prompts, so that they are built again.
+  const prompts = builds.map(({ model, options }) => pack.build(model, options));
   for (let index = 0; index < 100; index++) pack.build("p", { inputs: { name: String(index) } });
   assert.deepEqual(
     prompts.map((prompt) => prompt.system),
-    builds.map(([, , expected]) => expected),
+    builds.map(({ expected }) => expected),
   );
 });

@@ -1,4 +1,4 @@
-// The build rewrites the module's code where its profile did not run it. Damaged packs reach much of that code.
+// Damaged packs reach many error paths, which must agree with the command's.
 
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
@@ -23,7 +23,7 @@ function createGenerator(seed) {
   return (limit) => (seed = (seed * 48_271) % 2_147_483_647) % limit;
 }
 
-function buildInModule(files) {
+function buildInPackage(files) {
   try {
     const pack = Pack.fromFiles(files, { onNote() {} });
     return formatJson(pack.build("gpt-4.1", { inputs: { customer: "Noor", signed_in: true } }));
@@ -35,7 +35,8 @@ function buildInModule(files) {
 
 test("a damaged pack gives the command's prompt or error", () => {
   const bundle = JSON.parse(runCommand(["bundle", "--pack", SUPPORT_BOT]));
-  const [paths, getRandom] = [Object.keys(bundle), createGenerator(1)];
+  const paths = Object.keys(bundle);
+  const getRandom = createGenerator(1);
   const flags = ["--model=gpt-4.1", "--set=customer=Noor", "--set=signed_in", "--format=json"];
   let errorCount = 0;
   for (let index = 0; index < MUTATION_COUNT; index++) {
@@ -45,7 +46,7 @@ test("a damaged pack gives the command's prompt or error", () => {
       bundle[path].slice(0, start) + FRAGMENTS[getRandom(FRAGMENTS.length)] + bundle[path].slice(start + getRandom(3));
     const files = { ...bundle, [path]: text };
     const expected = spawnSync(process.env.PROMPTC, ["build", ...flags], { cwd: writeFiles(files), encoding: "utf8" });
-    const actual = buildInModule(files);
+    const actual = buildInPackage(files);
     if (typeof actual === "string") {
       assert.equal(actual, expected.stdout, text);
     } else {

@@ -9,7 +9,7 @@ import { pathToFileURL } from "node:url";
 
 import { Pack } from "promptc-sdk";
 
-import { formatJson, runCommand, writeFiles } from "./support.js";
+import { HAS_ADDON, formatJson, runCommand, writeFiles } from "./support.js";
 
 test("open follows extends and symbolic links, and decodes files as the command does", () => {
   const directory = writeFiles({
@@ -38,7 +38,7 @@ test("open refuses a symbolic link that leaves the pack, and a file above the si
     message: /the symbolic link `prompts\/main.md` does not/,
   });
   assert.throws(() => Pack.open(join(directory, "large")).build("gpt-5"), { code: "limit-exceeded" });
-  assert.throws(() => Pack.open(join(directory, "absent")), { code: "io", message: /ENOENT/ });
+  assert.throws(() => Pack.open(join(directory, "absent")), { code: "io", message: /absent/ });
 });
 
 test("a pack and its prompt stay a snapshot after they are evicted", () => {
@@ -60,11 +60,12 @@ test("each key of the JSON format is a property", () => {
   }
 });
 
-test("memory is flat over 100,000 builds in one synchronous loop", () => {
+test("a synchronous loop does not keep the prompts that it builds", () => {
+  // The prompts have 200 MB of text in total.
   const script = `
     const { Pack } = require("promptc-sdk");
-    const pack = Pack.fromFiles({ "prompts/main.md": "Work in {{ cwd }}. ${"Be brief. ".repeat(200)}" });
-    for (const count of [10_000, 100_000]) {
+    const pack = Pack.fromFiles({ "prompts/main.md": "Work in {{ cwd }}. ${"Be brief. ".repeat(2000)}" });
+    for (const count of [1000, 10_000]) {
       for (let index = 0; index < count; index++) {
         const prompt = pack.build("gpt-5", { inputs: { cwd: "/srv/" + count + index } });
         if (index % 50 > 0) continue;
@@ -73,13 +74,15 @@ test("memory is flat over 100,000 builds in one synchronous loop", () => {
         try { pack.build("gpt-5", { inputs: { ["unknown_" + index]: 1 } }); } catch {}
       }
       gc(); gc();
-      const { heapUsed, external } = process.memoryUsage();
-      console.log(heapUsed + external);
+      // "external" includes the WebAssembly memory. The resident size would also include its compiled code.
+      const { rss, heapUsed, external } = process.memoryUsage();
+      console.log(${HAS_ADDON ? "rss" : "heapUsed + external"});
     }`;
   const output = execFileSync(process.execPath, ["--expose-gc", "--input-type=commonjs", "-e", script], {
     encoding: "utf8",
   });
   const [initialBytes, finalBytes] = output.split("\n").map(Number);
-  // `external` includes the WebAssembly memory, which is larger than its data segments.
-  assert.ok(initialBytes > 8_000_000 && finalBytes - initialBytes < 1_000_000, output);
+  // Node frees the small wrapper of each of the addon's objects only after the loop.
+  const maxGrowthBytes = HAS_ADDON ? 20_000_000 : 2_000_000;
+  assert.ok(initialBytes > 8_000_000 && finalBytes - initialBytes < maxGrowthBytes, output);
 });

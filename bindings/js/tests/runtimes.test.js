@@ -1,20 +1,25 @@
-// In each runtime, the package returns the bytes that the command prints, and survives a stack overflow.
+// In each runtime and through each bundler, the package returns the bytes that the command prints, and survives a
+// stack overflow.
 
 import assert from "node:assert/strict";
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { statSync } from "node:fs";
+import { copyFileSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
+import { basename, join } from "node:path";
 import { json } from "node:stream/consumers";
 import { test } from "node:test";
 import { promisify } from "node:util";
 
 import { buildSync } from "esbuild";
+import * as vite from "vite";
 
 import { CONVERSATION, runScenario } from "./scenario.js";
-import { MODULE_FILES, SUPPORT_BOT, formatJson, runCommand, startServer, writeFiles } from "./support.js";
+import { ADDON_PATH, SUPPORT_BOT, WASM_PATH, formatJson, runCommand, writeFiles } from "./support.js";
 
 const require = createRequire(import.meta.url);
+const runProgram = promisify(execFile);
+const MAX_OUTPUT_BYTES = 64 << 20;
 const INPUT = {
   bundle: JSON.parse(runCommand(["bundle", "--pack", SUPPORT_BOT])),
   variants: JSON.parse(runCommand(["list", "variants", "--pack=builtin", "--format=json"])).map(({ id }) => id),
@@ -35,7 +40,7 @@ const EXPECTED_BUILDS = INPUT.variants.flatMap((variant) =>
   }),
 );
 
-function checkResult({ builds, hasRestarted, system, reply }) {
+function checkResult({ builds, hasRestarted, system, reply }, { isWasm }) {
   assert.deepEqual(
     builds.map((build) => ({ text: build.text, json: formatJson(build.json), body: formatJson(build.body) })),
     EXPECTED_BUILDS,
@@ -46,77 +51,127 @@ function checkResult({ builds, hasRestarted, system, reply }) {
     formatJson(reply),
     runCommand(["parse", ...flags], { input: "<find_order><number>7</number></find_order>" }),
   );
-  assert.ok(hasRestarted);
+  assert.equal(hasRestarted, isWasm);
 }
 
-/** Bundles `code`, which can use `promptc`, `runScenario` and `input`, as a bundler for `conditions` does. */
-function bundleScenario(code, conditions) {
-  const imports = 'import * as promptc from "promptc-sdk"; import { runScenario } from "./scenario.js";';
-  const stdin = { contents: `${imports} const input = ${JSON.stringify(INPUT)}; ${code}`, resolveDir: process.cwd() };
-  return buildSync({ stdin, conditions, bundle: true, format: "esm", external: ["*.wasm"], write: false })
-    .outputFiles[0].text;
+/** Returns a module that runs `code`, which can call `run` for the result of the scenario. */
+function createEntry(code) {
+  return `import * as promptc from "promptc-sdk";
+    import { runScenario } from "../scenario.js";
+    const run = () => runScenario(promptc, ${JSON.stringify(INPUT)});
+    ${code}`;
 }
 
-test("the tarball is small, has no install script and is installed outside the checkout", () => {
+const NODE_ENTRY = createEntry("run().then((result) => console.log(JSON.stringify(result)));");
+const BROWSER_FILES = {
+  "index.html": '<script type="module" src="/entry.js"></script>',
+  "entry.js": createEntry(`const result = await run().catch((error) => ({ error: error.stack }));
+    await fetch("/result", { method: "POST", body: JSON.stringify(result) });`),
+};
+
+function copyFile(path, directory) {
+  copyFileSync(path, join(directory, basename(path)));
+}
+
+async function runInNode(path) {
+  const { stdout } = await runProgram(process.execPath, [path], { maxBuffer: MAX_OUTPUT_BYTES });
+  return JSON.parse(stdout);
+}
+
+/** Opens the page of the Vite server that `startServer` returns, and returns the result that the page posts. */
+async function runInChromium(context, root, startServer) {
+  const { promise, resolve, reject } = Promise.withResolvers();
+  function receiveResult(server) {
+    server.middlewares.use("/result", (request) => resolve(json(request)));
+  }
+  const address = { host: "127.0.0.1", port: 0 };
+  const plugins = [{ name: "result", configureServer: receiveResult, configurePreviewServer: receiveResult }];
+  const server = await startServer({ root, plugins, logLevel: "error", server: address, preview: address });
+  context.after(() => server.close());
+  const flags = [
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--no-proxy-server",
+    // An unoptimized module exceeds the limit, which `build.mjs` checks for an optimized one.
+    "--enable-features=WebAssemblyUnlimitedSyncCompilation",
+    `--user-data-dir=${writeFiles({})}`,
+    ...(process.getuid?.() === 0 ? ["--no-sandbox"] : []),
+  ];
+  const browser = spawn("chromium", [...flags, server.resolvedUrls.local[0]], { stdio: "ignore" }).on("error", reject);
+  context.after(() => browser.kill() && once(browser, "exit"));
+  const result = await promise;
+  assert.ifError(result.error);
+  return result;
+}
+
+test("the tarball has no install script and is installed outside the checkout", () => {
   const { version, scripts, dependencies } = require("promptc-sdk/package.json");
-  assert.ok(statSync(process.env.PROMPTC_TARBALL).size <= 3_000_000);
   assert.deepEqual([Object.keys(scripts), dependencies], [["build"], undefined]);
   assert.ok(!require.resolve("promptc-sdk").startsWith(process.env.PROMPTC_CHECKOUT));
   assert.equal(runCommand(["--version"]), `promptc ${version}\n`);
 });
 
-test("Node, as an ES module", async () => checkResult(await runScenario(await import("promptc-sdk"), INPUT)));
-
-test("Node, as CommonJS", async () => {
+test("Node, as an ES module and as CommonJS in one process", async () => {
   assert.match(require.resolve("promptc-sdk"), /\.cjs$/);
-  checkResult(await runScenario(require("promptc-sdk"), INPUT));
+  for (const promptc of [await import("promptc-sdk"), require("promptc-sdk")]) {
+    checkResult(await runScenario(promptc, INPUT), { isWasm: false });
+  }
 });
 
-test("Chromium", { timeout: 120_000 }, async (context) => {
-  const script = bundleScenario(
-    `const result = await runScenario(promptc, input).catch((error) => ({ error: error.stack }));
-    await fetch("/result", { method: "POST", body: JSON.stringify(result) });`,
-    ["browser"],
-  );
-  const files = {
-    "/": ["text/html", '<script type="module" src="main.js"></script>'],
-    "/main.js": ["text/javascript", script],
-  };
-  for (const [name, bytes] of Object.entries(MODULE_FILES)) files[`/${name}`] = ["application/wasm", bytes];
-  const { promise, resolve, reject } = Promise.withResolvers();
-  const url = await startServer(context, (request, response) => {
-    if (request.url === "/result") resolve(json(request));
-    else
-      response.writeHead(200, { "Content-Type": files[request.url]?.[0] ?? "text/plain" }).end(files[request.url]?.[1]);
+for (const [format, outputName] of Object.entries({ esm: "main.mjs", cjs: "main.cjs" })) {
+  test(`esbuild for Node, as ${format}: with no file, with the module, and with the addon`, async () => {
+    const directory = writeFiles({ "entry.js": NODE_ENTRY });
+    const outfile = join(directory, outputName);
+    const entryPoints = [join(directory, "entry.js")];
+    assert.deepEqual(buildSync({ entryPoints, outfile, format, bundle: true, platform: "node" }).warnings, []);
+    await assert.rejects(runInNode(outfile), /PromptcError: cannot load promptc: .* mark `promptc-sdk` as external/);
+    copyFile(WASM_PATH, directory);
+    checkResult(await runInNode(outfile), { isWasm: true });
+    copyFile(ADDON_PATH, directory);
+    checkResult(await runInNode(outfile), { isWasm: false });
   });
-  const flags =
-    "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync no-proxy-server";
-  const argv = [
-    ...flags.split(" "),
-    `user-data-dir=${writeFiles({})}`,
-    ...(process.getuid?.() === 0 ? ["no-sandbox"] : []),
-  ];
-  const browser = spawn("chromium", [...argv.map((flag) => `--${flag}`), url], { stdio: "ignore" }).on("error", reject);
-  context.after(() => browser.kill() && once(browser, "exit"));
-  const result = await promise;
-  assert.ifError(result.error);
-  checkResult(result);
+}
+
+test("Vite for Node", async () => {
+  const root = writeFiles({ "entry.js": NODE_ENTRY });
+  await vite.build({ root, logLevel: "error", build: { ssr: "entry.js" } });
+  checkResult(await runInNode(join(root, "dist/entry.js")), { isWasm: false });
 });
 
-test("workerd", { timeout: 120_000 }, async () => {
-  const modules = Object.keys(MODULE_FILES).map((name) => `(name = "${name}", wasm = embed "${name}")`);
+test("Vite's build, in Chromium", { timeout: 180_000 }, async (context) => {
+  const root = writeFiles(BROWSER_FILES);
+  await vite.build({ root, logLevel: "error" });
+  checkResult(await runInChromium(context, root, vite.preview), { isWasm: true });
+});
+
+test("Vite's development server, in Chromium", { timeout: 180_000 }, async (context) => {
+  const startServer = async (config) => (await vite.createServer(config)).listen();
+  checkResult(await runInChromium(context, writeFiles(BROWSER_FILES), startServer), { isWasm: true });
+});
+
+test("esbuild for workerd", { timeout: 180_000 }, async () => {
   const directory = writeFiles({
-    ...MODULE_FILES,
-    "main.js": bundleScenario(
-      "export default { test: async () => console.log(`RESULT ${JSON.stringify(await runScenario(promptc, input))}`) };",
-      ["workerd", "worker", "browser"],
-    ),
+    "promptc.wasm": readFileSync(WASM_PATH),
+    "entry.js": createEntry("export default { test: async () => console.log(`RESULT ${JSON.stringify(await run())}`) };"),
     "config.capnp": `using Workerd = import "/workerd/workerd.capnp";
       const config :Workerd.Config = (services = [(name = "main", worker = (
-        modules = [(name = "main.js", esModule = embed "main.js"), ${modules}],
+        modules = [(name = "main.js", esModule = embed "main.js"), (name = "promptc.wasm", wasm = embed "promptc.wasm")],
         compatibilityDate = "2026-01-01"))]);`,
   });
-  const options = { cwd: directory, maxBuffer: 64 << 20 };
-  const { stdout } = await promisify(execFile)(require("workerd").default, ["test", "config.capnp"], options);
-  checkResult(JSON.parse(stdout.match(/^RESULT (.*)$/m)[1]));
+  buildSync({
+    entryPoints: [join(directory, "entry.js")],
+    outfile: join(directory, "main.js"),
+    conditions: ["workerd", "worker", "browser"],
+    bundle: true,
+    format: "esm",
+    external: ["*.wasm"],
+  });
+  const options = { cwd: directory, maxBuffer: MAX_OUTPUT_BYTES };
+  const { stdout } = await runProgram(require("workerd").default, ["test", "config.capnp"], options);
+  checkResult(JSON.parse(stdout.match(/^RESULT (.*)$/m)[1]), { isWasm: true });
 });

@@ -13,8 +13,7 @@ function exhaustStack(operation) {
   let hasRestarted = false;
   let isDone = false;
   WebAssembly.Instance = function (module, imports) {
-    // A later part imports the state of the first.
-    hasRestarted ||= !imports.state;
+    hasRestarted = true;
     return new Instance(module, imports);
   };
   function recurse(depth) {

@@ -3,22 +3,35 @@
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
+import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
 
 export const SUPPORT_BOT = join(process.env.PROMPTC_CHECKOUT, "examples/support-bot");
-/** The bytes of each part of the WebAssembly module, by file name. */
-export const MODULE_FILES = Object.fromEntries(
-  [0, 1, 2]
-    .map((part) => `promptc-${part}.wasm`)
-    .map((name) => [name, readFileSync(new URL(import.meta.resolve(`promptc-sdk/${name}`)))]),
-);
+export const WASM_PATH = fileURLToPath(import.meta.resolve("promptc-sdk/promptc.wasm"));
+export const ADDON_PATH = join(dirname(WASM_PATH), `promptc-${process.platform}-${process.arch}.node`);
+/** The test script runs some files a second time with `--no-addons`, which selects the WebAssembly module. */
+export const HAS_ADDON = !process.env.NODE_OPTIONS?.includes("--no-addons");
+
+/** Returns the addon's own exports, which include functions for tests. */
+export function loadAddon() {
+  return createRequire(import.meta.url)(ADDON_PATH);
+}
 
 export function runCommand(argv, { input = "", exitCode = 0 } = {}) {
   const result = spawnSync(process.env.PROMPTC, argv, { input, encoding: "utf8" });
   assert.equal(result.status, exitCode, result.stderr);
   return result.stdout;
+}
+
+/** Type-checks `files` in `directory`, and returns the errors as text. */
+export function runTsc(directory, files) {
+  const tsc = join(process.env.PROMPTC_CHECKOUT, "bindings/js/node_modules/typescript/bin/tsc");
+  const argv = [tsc, "--noEmit", "--strict", "--skipLibCheck", "--module", "nodenext", ...files];
+  const { stdout, stderr } = spawnSync(process.execPath, argv, { cwd: directory, encoding: "utf8" });
+  return stdout + stderr;
 }
 
 /** Formats `value` as the command does, so that a comparison covers key order. */

@@ -1,12 +1,12 @@
 // With the output of `promptc types`, tsc accepts right calls and rejects wrong ones. The manual's examples run.
 
 import assert from "node:assert/strict";
-import { execFileSync, spawnSync } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 
-import { SUPPORT_BOT, runCommand, writeFiles } from "./support.js";
+import { SUPPORT_BOT, runCommand, runTsc, writeFiles } from "./support.js";
 
 const CHECKOUT = process.env.PROMPTC_CHECKOUT;
 
@@ -37,6 +37,16 @@ for (const call of prompt.parse("").calls) {
   if (call.server === null && call.name === "find_order") call.arguments.number satisfies string; // error
   if (call.name === "find_order") call.arguments.numbr; // error
 }
+const noorPack = pack.withInputs({ customer: "Noor" });
+noorPack.build("gpt-5").parse("").calls satisfies ReturnType<typeof prompt.parse>["calls"];
+noorPack.withInputs({ channel: "chat" }).build("gpt-5", { inputs: { customer: "Ali" } });
+noorPack.build("gpt-5", { prompt: "ticket" }); // error
+noorPack.build("gpt-5", { inputs: { chanel: "chat" } }); // error
+pack.withInputs({ channel: "chat" }).build("gpt-5"); // error
+pack.withInputs({ channel: "phone" }); // error
+pack.withInputs({ chanel: "chat" }); // error
+Pack.builtin().withInputs({ any: 1 }) satisfies Pack;
+pack.diff(Pack.builtin(), "gpt-5", { inputs: { customer: "Noor" } }).hasDifferences() satisfies boolean;
 Pack.builtin<Builtin>().build("gpt-5").system satisfies string;
 Pack.builtin<Builtin>().build("gpt-5", { inputs: { mode: "plna" } }); // error
 Pack.builtin().build("gpt-5", { prompt: "any", inputs: { any: 1 } }).parse("").calls[0]?.arguments.any;
@@ -65,9 +75,7 @@ test("tsc rejects exactly the invalid lines, in an ES module and in CommonJS", (
     "host.cts": HOST,
     "host.mts": HOST,
   });
-  const tsc = join(CHECKOUT, "bindings/js/node_modules/typescript/bin/tsc");
-  const argv = [tsc, "--noEmit", "--strict", "--skipLibCheck", "--module", "nodenext", "host.cts", "host.mts"];
-  const { stdout } = spawnSync(process.execPath, argv, { cwd: directory, encoding: "utf8" });
+  const stdout = runTsc(directory, ["host.cts", "host.mts"]);
   const rejected = new Set(Array.from(stdout.matchAll(/^(\S+?)\((\d+),/gm), ([, file, line]) => `${file}:${line}`));
   const lines = HOST.split("\n").flatMap((line, index) => (line.endsWith("// error") ? [index + 1] : []));
   assert.deepEqual(

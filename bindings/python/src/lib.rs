@@ -1,22 +1,19 @@
-//! The extension module `promptc._native`. Structured values cross the boundary as JSON text, and each operation runs
-//! without the GIL.
+//! The extension module `promptc._native`, which exposes `promptc::binding`. Each operation runs without the GIL.
 
 #![forbid(unsafe_code)]
 
 mod boundary;
 mod pack;
 mod prompt;
-mod values;
 
 #[pyo3::pymodule(name = "_native")]
 mod native {
     use std::path::PathBuf;
 
-    use promptc::ScanOptions;
-    use promptc::binding::{decode_json, encode_json};
+    use promptc::binding;
     use pyo3::prelude::*;
 
-    use crate::boundary::{WithNotes, run_detached, run_in_thread_pool};
+    use crate::boundary::{KEY_STYLE, WithNotes, run_with_notes};
     #[pymodule_export]
     use crate::pack::{Diff, Pack};
     #[pymodule_export]
@@ -25,21 +22,27 @@ mod native {
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-    /// Returns the inputs that come from the project in `directory`, or only `soul_map` if `is_map_only`.
     #[pyfunction]
-    fn scan_workspace(py: Python, directory: PathBuf, options: &str, is_map_only: bool) -> PyResult<WithNotes<String>> {
-        run_detached(py, || {
-            let options = ScanOptions::from_json(decode_json(options.as_bytes())?)?;
-            let scan = if is_map_only { ScanOptions::scan_map } else { ScanOptions::scan_workspace };
-            let result = run_in_thread_pool(|| scan(&options, &directory))?;
-            Ok((encode_json(&result.inputs)?, result.notes))
-        })
+    fn scan_workspace(py: Python, directory: PathBuf, options: &str) -> PyResult<WithNotes<String>> {
+        run_with_notes(py, || binding::scan_workspace(&directory, options, KEY_STYLE))
     }
 
-    /// Panics with `message`, so that tests can observe a panic. Release builds omit it.
+    #[pyfunction]
+    fn build_soul_map(py: Python, directory: PathBuf, options: &str) -> PyResult<WithNotes<String>> {
+        run_with_notes(py, || binding::build_soul_map(&directory, options, KEY_STYLE))
+    }
+
+    /// Panics with `message`. Only tests call it, so optimized builds omit it.
     #[cfg(debug_assertions)]
     #[pyfunction]
     fn trigger_panic(py: Python, message: &str) -> PyResult<()> {
-        run_detached(py, || panic!("{message}"))
+        crate::boundary::run_detached(py, || panic!("{message}"))
+    }
+
+    /// Only tests call it, so optimized builds omit it.
+    #[cfg(debug_assertions)]
+    #[pyfunction]
+    fn encode_option_schemas() -> String {
+        binding::encode_option_schemas()
     }
 }

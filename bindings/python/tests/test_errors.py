@@ -83,8 +83,7 @@ def test_invalid_input_value_raises(pack, value, expected_type):
         lambda pack: pack.diff("HEAD"),
         lambda pack: pack.build("gpt-5").parse(object()),
         lambda pack: pack.build("gpt-5").parse_stream(5),
-        lambda pack: pack.build("gpt-5").request(conversation="history.json"),
-        lambda pack: pack.build("gpt-5").request(messages=Path("history.json")),
+        lambda pack: pack.with_inputs(["cwd"]),
     ],
 )
 def test_wrong_argument_type_raises_type_error(pack, operation):
@@ -107,6 +106,12 @@ def test_wrong_argument_type_raises_type_error(pack, operation):
 def test_message_names_the_keyword_argument(support_pack, operation, expected_text):
     with pytest.raises(PromptcError, match=expected_text):
         operation(support_pack)
+
+
+@pytest.mark.parametrize("options", [{"conversation": "history.json"}, {"messages": Path("history.json")}])
+def test_request_refuses_a_path_as_history(pack, options):
+    with pytest.raises(PromptcError, match="must be a list of messages, not a string"):
+        pack.build("gpt-5").request(**options)
 
 
 def test_request_rejects_build_option(pack):

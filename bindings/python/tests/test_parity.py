@@ -69,7 +69,8 @@ def test_diff_against_revision_matches_command(tmp_path, model):
     script = "git init -q && git add -A && git -c user.name=Test -c user.email=test@example.com commit -qm first"
     subprocess.run(script, shell=True, cwd=tmp_path, check=True)
     write_files(tmp_path, {"prompts/main.md": "Be thorough.\n"})
-    old_pack, new_pack = promptc.Pack.open(tmp_path, revision="HEAD"), promptc.Pack.open(tmp_path)
+    old_pack = promptc.Pack.open(tmp_path, revision="HEAD")
+    new_pack = promptc.Pack.open(tmp_path)
     diff = new_pack.diff(old_pack, model)
     run_diff = partial(run_command, "diff", "--pack", tmp_path, *(["--model", model] if model else []))
     assert diff.has_differences()

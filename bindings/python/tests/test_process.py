@@ -22,6 +22,15 @@ is_building.set()
 print(pack.build("gpt-5", set_file=f"cwd={sys.argv[1]}").system)
 """
 
+SMALL_STACK_SCRIPT = """
+import threading, promptc
+def build_deep_template():
+    pack = promptc.Pack.from_files({"prompts/main.md": "{{ " + "1 + " * 490 + "1 }}"})
+    print(pack.build("gpt-5").system, pack.check())
+threading.stack_size(128 << 10)
+threading.Thread(target=build_deep_template).start()
+"""
+
 MEMORY_SCRIPT = """
 import contextlib, os, subprocess, promptc
 pack = promptc.Pack.from_files({"prompts/main.md": "Work in {{ cwd }}."})
@@ -35,7 +44,7 @@ def run_builds(indices):
                 pack.build("gpt-5", inputs={f"unknown_{index}": 1})
     print(int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(os.getpid())])))
 run_builds(range(5_000))
-run_builds(range(5_000, 105_000))
+run_builds(range(5_000, 25_000))
 """
 
 
@@ -71,17 +80,10 @@ def test_scan_runs_after_fork(workspace):
         assert pool.apply_async(scan_twice, [workspace]).get(timeout=60) == expected
 
 
-def test_first_build_imports_only_the_package():
-    script = """
-import __future__, sys
-before = set(sys.modules)
-import promptc
-promptc.Pack.from_files({"prompts/main.md": "{{ cwd }}"}).build("gpt-5", inputs={"cwd": "/srv"}).system
-print([name for name in set(sys.modules) - before if not name.startswith("promptc")])
-"""
-    assert run_script(script) == "[]\n"
+def test_nesting_does_not_depend_on_the_stack_of_the_calling_thread():
+    assert run_script(SMALL_STACK_SCRIPT) == "491 []\n"
 
 
-def test_memory_is_flat_over_100_000_builds():
+def test_memory_is_flat_over_20_000_builds():
     initial_kib, final_kib = map(int, run_script(MEMORY_SCRIPT).split())
-    assert final_kib - initial_kib < 1024
+    assert final_kib - initial_kib < 256

@@ -48,7 +48,8 @@ def test_parse_matches_command(prompt):
 
 
 def test_reasoning_off_streams_text_immediately(builtin_pack):
-    prompt, chunks = builtin_pack.build("deepseek-r1"), ["First line.\n", "Second line."]
+    prompt = builtin_pack.build("deepseek-r1")
+    chunks = ["First line.\n", "Second line."]
     event_counts = {level: len(list(prompt.parse_stream(chunks, reasoning=level))) for level in ("off", "high")}
     assert event_counts == {"off": 3, "high": 2}
 

@@ -22,6 +22,7 @@ pack.build("gpt-5", inputs={"customer": "Noor", "chanel": "chat"})  # error
 pack.build("gpt-5", inputs={"customer": "Noor", "channel": "phone"})  # error
 pack.build("gpt-5", inputs={"channel": "chat"})  # error
 pack.build("gpt-5")  # error
+assert_type(pack.with_inputs({"signed_in": True}), Pack)
 pack.build("gpt-5", prompt="tickets", inputs={"transcript": ""})  # error
 pack.build("gpt-5", prompt="ticket", inputs={"customer": "Noor"})  # error
 ticket = pack.build("gpt-5", prompt="ticket", inputs={"transcript": ""}, native_tools=True)

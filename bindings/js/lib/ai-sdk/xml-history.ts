@@ -36,10 +36,11 @@ export function convertHistory(
     conversation: exchanges.flatMap((exchange) => convertExchange(exchange, parts)),
   }).trailing;
   const converted = [...messages];
-  exchanges.forEach(({ index, results }, exchangeIndex) => {
+  for (const [exchangeIndex, { index, results }] of exchanges.entries()) {
     const callText = texts[2 * exchangeIndex]!.text.slice(PLACEHOLDER.length);
     const resultPart = { type: "text", text: texts[2 * exchangeIndex + 1]!.text };
-    const [assistant, tool] = [messages[index]!, messages[index + 1]!];
+    const assistant = messages[index]!;
+    const tool = messages[index + 1]!;
     const keptParts = (assistant.content as MessagePart[]).filter((part) => !isHostCall(part));
     const files = results.flatMap(({ output }) =>
       output.type === "content" ? output.value.filter((item) => item.type === "file") : [],
@@ -50,7 +51,7 @@ export function convertHistory(
       content: text ? [...keptParts, { type: "text", text }] : keptParts,
     } as ProviderMessage;
     converted[index + 1] = { ...tool, role: "user", content: [resultPart, ...files] } as ProviderMessage;
-  });
+  }
   return converted;
 }
 

@@ -111,7 +111,7 @@ function createTransform(
   }
 
   function pushDelta(delta: JsonObject, finishReason?: string): void {
-    decoder.pushChunk({ choices: [{ delta, finish_reason: finishReason }] }).forEach(emitEvent);
+    for (const event of decoder.pushChunk({ choices: [{ delta, finish_reason: finishReason }] })) emitEvent(event);
   }
 
   return new TransformStream({
@@ -125,7 +125,7 @@ function createTransform(
       }
       if (part.type !== "finish") return controller.enqueue(part);
       pushDelta({}, getChatFinishReason(part.finishReason));
-      decoder.finishStream().forEach(emitEvent);
+      for (const event of decoder.finishStream()) emitEvent(event);
       closeBlock();
       for (const call of calls) controller.enqueue(call);
       controller.enqueue({ ...part, finishReason: updateFinishReason(part.finishReason, calls) });

@@ -1,12 +1,9 @@
 """Diagnostics as exceptions, and notes as warnings."""
 
-from __future__ import annotations
+import json
+import warnings
 
-from ._json import decode_result
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ._types import Diagnostic
+from ._types import Diagnostic
 
 
 class PromptcError(Exception):
@@ -30,14 +27,13 @@ class PromptcWarning(UserWarning):
     """A note: the result differs from what the arguments specified."""
 
 
-def create_error(text: str, diagnostics_json: str) -> PromptcError:
+def create_error(error_json: str) -> PromptcError:
     """Creates the exception that the extension module raises."""
-    return PromptcError(text, decode_result(diagnostics_json))
+    error = json.loads(error_json)
+    return PromptcError(error["text"], error["diagnostics"])
 
 
 def issue_warnings(notes: list[str]) -> None:
     """Issues each of `notes` at the line that called the public function."""
-    import warnings
-
     for note in notes:
         warnings.warn(note, PromptcWarning, stacklevel=3)

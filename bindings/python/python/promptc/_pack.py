@@ -1,18 +1,14 @@
 """Packs, and the differences between two of them."""
 
-from __future__ import annotations
+import json
+from collections.abc import Mapping
+from typing import Self, Unpack
 
 from . import _native
 from ._errors import issue_warnings
-from ._json import decode_result
+from ._json import encode_arguments
 from ._prompt import Prompt
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-    from typing import Self, Unpack
-
-    from ._types import BuildOptions, FilePath, JsonObject
+from ._types import BuildOptions, FilePath, JsonObject
 
 
 class Diff:
@@ -27,7 +23,7 @@ class Diff:
 
     def to_dict(self) -> JsonObject:
         """Returns the report of `promptc diff --format json`."""
-        return decode_result(self._native.to_json())
+        return json.loads(self._native.to_json())
 
     def to_text(self) -> str:
         """Returns the report as text, or a unified diff if a model was selected."""
@@ -65,23 +61,28 @@ class Pack:
         """Loads a pack from `files`, which maps each relative path to its text."""
         return cls(_native.Pack.load_files({**files}))
 
+    def with_inputs(self, inputs: Mapping[str, object]) -> Self:
+        """Returns a pack whose builds start from `inputs`, which are converted and validated only now."""
+        if not isinstance(inputs, Mapping):
+            raise TypeError(f"`inputs` must be a mapping, not {type(inputs).__name__}")
+        return type(self)(self._native.with_inputs(encode_arguments(inputs)))
+
     def build(self, model: str | None = None, **options: Unpack[BuildOptions]) -> Prompt:
         """Builds a prompt for `model`, which is optional only if `variant` is set."""
-        prompt, notes = self._native.build_prompt({"model": model, **options})
-        if notes:
-            issue_warnings(notes)
+        prompt, notes = self._native.build_prompt(encode_arguments({"model": model, **options}))
+        issue_warnings(notes)
         return Prompt(prompt)
 
     def check(self) -> list[JsonObject]:
         """Returns the findings of `promptc check --format json`."""
-        return decode_result(self._native.check_pack())
+        return json.loads(self._native.check_pack())
 
     def diff(
-        self, old: Pack, model: str | None = None, *, verbose: bool = False, **options: Unpack[BuildOptions]
+        self, old: "Pack", model: str | None = None, *, verbose: bool = False, **options: Unpack[BuildOptions]
     ) -> Diff:
         """Compares `old` with this pack: for every model and input, or for one build if `model` is set."""
         if not isinstance(old, Pack):
             raise TypeError(f"`old` must be a Pack, not {type(old).__name__}")
-        diff, notes = self._native.diff_pack(old._native, {"model": model, **options}, verbose)
+        diff, notes = self._native.diff_pack(old._native, encode_arguments({"model": model, **options}), verbose)
         issue_warnings(notes)
         return Diff(diff)

@@ -1,29 +1,15 @@
 """A built prompt, its requests and their replies."""
 
-from __future__ import annotations
-
-import os
+import json
+from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator
+from typing import Any, Generic, TypeVar, Unpack, overload
 
 from . import _native
 from ._errors import issue_warnings
-from ._json import decode_result, encode_arguments, encode_response
+from ._json import encode_arguments, encode_response
+from ._types import CallType, JsonObject, OutputType, Reply, RequestOptions, StreamEvent
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator
-    from typing import Any, Generic, TypeVar, Unpack, overload
-
-    from ._types import CallType, JsonObject, OutputType, Reply, RequestOptions, StreamEvent
-
-    Value = TypeVar("Value")
-else:
-    CallType = OutputType = Value = None
-
-    class Generic:
-        """Accepts type arguments at run time, and discards them."""
-
-        def __class_getitem__(cls, _):
-            return cls
+Value = TypeVar("Value")
 
 
 class JsonField(Generic[Value]):
@@ -32,7 +18,7 @@ class JsonField(Generic[Value]):
     def __init__(self, key: str) -> None:
         self.key = key
 
-    def __get__(self, prompt: Prompt[Any, Any] | None, owner: type) -> Value:
+    def __get__(self, prompt: "Prompt[Any, Any] | None", owner: type) -> Value:
         if prompt is None:
             return self  # type: ignore[return-value]
         if prompt._fields is None:
@@ -75,17 +61,13 @@ class Prompt(Generic[CallType, OutputType]):
 
     def to_dict(self) -> JsonObject:
         """Returns the result of `promptc build --format json`."""
-        return decode_result(self._native.to_json())
+        return json.loads(self._native.to_json())
 
     def request(self, **options: Unpack[RequestOptions]) -> JsonObject:
         """Returns the request body."""
-        for name in ("conversation", "messages"):
-            # The compiler would open a string as a path, and a history often comes from an untrusted client.
-            if isinstance(history := options.get(name), str | os.PathLike):
-                raise TypeError(f"`{name}` must be a list of messages, not {type(history).__name__}")
         body, notes = self._native.encode_request(encode_arguments(options))
         issue_warnings(notes)
-        return decode_result(body)
+        return json.loads(body)
 
     def parse(self, response: object, *, reasoning: str | None = None) -> Reply[CallType, OutputType]:
         """Parses `response`: text, bytes, a dict, a list of stream events or an SDK's response object.
@@ -93,20 +75,18 @@ class Prompt(Generic[CallType, OutputType]):
         `reasoning` is the level that was passed to `request`, if any.
         """
         if (data := convert_to_bytes(response)) is not None:
-            return decode_result(self._native.parse_bytes(data, reasoning))
-        return decode_result(self._native.parse_body(encode_response(response), reasoning))
+            return json.loads(self._native.parse_bytes(data, reasoning))
+        return json.loads(self._native.parse_body(encode_response(response), reasoning))
 
-    if TYPE_CHECKING:
+    @overload
+    def parse_stream(
+        self, chunks: Iterable[object], *, reasoning: str | None = None
+    ) -> Iterator[StreamEvent[CallType, OutputType]]: ...
 
-        @overload
-        def parse_stream(
-            self, chunks: Iterable[object], *, reasoning: str | None = None
-        ) -> Iterator[StreamEvent[CallType, OutputType]]: ...
-
-        @overload
-        def parse_stream(
-            self, chunks: AsyncIterable[object], *, reasoning: str | None = None
-        ) -> AsyncIterator[StreamEvent[CallType, OutputType]]: ...
+    @overload
+    def parse_stream(
+        self, chunks: AsyncIterable[object], *, reasoning: str | None = None
+    ) -> AsyncIterator[StreamEvent[CallType, OutputType]]: ...
 
     def parse_stream(self, chunks: Any, *, reasoning: str | None = None) -> Any:
         """Decodes `chunks` of bytes or text, or an SDK's events. An asynchronous iterable gives an asynchronous one."""
@@ -128,13 +108,13 @@ def convert_to_bytes(value: object) -> bytes | None:
 def decode_chunk(decoder: _native.StreamDecoder, chunk: object) -> list[StreamEvent]:
     data = convert_to_bytes(chunk)
     events = decoder.push_event(encode_response(chunk)) if data is None else decoder.push_bytes(data)
-    return decode_result(events)
+    return json.loads(events)
 
 
 def decode_stream(decoder: _native.StreamDecoder, chunks: Iterable[object]) -> Iterator[StreamEvent]:
     for chunk in chunks:
         yield from decode_chunk(decoder, chunk)
-    yield from decode_result(decoder.finish_stream())
+    yield from json.loads(decoder.finish_stream())
 
 
 async def decode_async_stream(
@@ -143,5 +123,5 @@ async def decode_async_stream(
     async for chunk in chunks:
         for event in decode_chunk(decoder, chunk):
             yield event
-    for event in decode_result(decoder.finish_stream()):
+    for event in json.loads(decoder.finish_stream()):
         yield event

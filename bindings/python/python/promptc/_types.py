@@ -69,7 +69,6 @@ class Diagnostic(TypedDict):
     line: NotRequired[int]
     column: NotRequired[int]
     source_line: NotRequired[str]
-    labels: NotRequired[list[JsonObject]]
     help: str | None
 
 
@@ -90,7 +89,8 @@ if TYPE_CHECKING:
     CallType = typing_extensions.TypeVar("CallType", default=Call)
     OutputType = typing_extensions.TypeVar("OutputType", default=Any)
 else:
-    CallType, OutputType = TypeVar("CallType"), TypeVar("OutputType")
+    CallType = TypeVar("CallType")
+    OutputType = TypeVar("OutputType")
 
 
 class CallError(TypedDict):

@@ -1,24 +1,20 @@
 """Workspace scans and the Soul Map."""
 
-from __future__ import annotations
+import json
+from collections.abc import Sequence
+from typing import Unpack
 
 from . import _native
 from ._errors import issue_warnings
-from ._json import decode_result, encode_arguments
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Unpack
-
-    from ._types import FilePath, JsonObject, ScanOptions
+from ._json import encode_arguments
+from ._types import FilePath, JsonObject, ScanOptions
 
 
 def scan_workspace(directory: FilePath = ".", **options: Unpack[ScanOptions]) -> JsonObject:
     """Returns the inputs that come from the project in `directory`, as `promptc context` prints them."""
-    inputs, notes = _native.scan_workspace(directory, encode_arguments(options), is_map_only=False)
+    inputs, notes = _native.scan_workspace(directory, encode_arguments(options))
     issue_warnings(notes)
-    return decode_result(inputs)
+    return json.loads(inputs)
 
 
 def build_soul_map(
@@ -29,7 +25,7 @@ def build_soul_map(
     query: str | None = None,
 ) -> str:
     """Returns a ranked outline of the code in `directory`, of at most `tokens` tokens (default: 2500)."""
-    options = {"soul_map": True if tokens is None else tokens, "focus": focus, "query": query}
-    inputs, notes = _native.scan_workspace(directory, encode_arguments(options), is_map_only=True)
+    options = {"tokens": tokens, "focus": focus, "query": query}
+    soul_map, notes = _native.build_soul_map(directory, encode_arguments(options))
     issue_warnings(notes)
-    return str(decode_result(inputs).get("soul_map", ""))
+    return soul_map

@@ -1,2 +1,0 @@
-description: "Any model"
-components: ['role', "files", LIMITS]

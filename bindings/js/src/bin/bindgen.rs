@@ -1,0 +1,12 @@
+//! Runs wasm-bindgen, which writes `promptc_bg.wasm` and its glue `promptc_bg.js`.
+
+use anyhow::{Result, bail};
+use wasm_bindgen_cli_support::Bindgen;
+
+fn main() -> Result<()> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let [module_path, output_directory] = arguments.as_slice() else {
+        bail!("usage: bindgen MODULE OUTPUT_DIRECTORY");
+    };
+    Bindgen::new().input_path(module_path).out_name("promptc").bundler(true)?.generate(output_directory)
+}

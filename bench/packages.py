@@ -1,8 +1,12 @@
 #!/usr/bin/env python3
 """Times the Python package beside Jinja2, and the JavaScript package beside Dotprompt, on the same prompt.
 
-It needs cargo with the target wasm32-unknown-unknown, npm and pip, and prints a Markdown table. Each round starts a
-new process for each library. A time is the lowest of all rounds, and excludes starting the interpreter.
+It needs npm and pip, and prints a Markdown table. Without --wheel and --tarball it builds the packages, which needs
+cargo with the target wasm32-unknown-unknown. Each round starts a new process for each library. A time is the lowest of
+all rounds, and excludes starting the interpreter.
+
+Only the input `directory` changes between builds. Each peer holds the other values as objects that it need not convert,
+and promptc receives them once, through `with_inputs`.
 """
 
 import argparse
@@ -11,12 +15,11 @@ import marshal
 import os
 import subprocess
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
 import workloads
 from run import ROOT, print_heading, print_row
-
-ROUND_COUNT = 20
 
 # Each script defines `render`, and prints the cold time, the warm time and the first prompt. `marshal` and `time` are
 # built into the interpreter, so the Python script imports nothing that either library would.
@@ -26,7 +29,8 @@ values = marshal.load(open("values.marshal", "rb"))
 start = time.perf_counter()
 {setup}
 text = render()
-cold, warm = time.perf_counter() - start, float("inf")
+cold = time.perf_counter() - start
+warm = float("inf")
 for _ in range(100):
     start = time.perf_counter()
     for index in range(20):
@@ -56,17 +60,23 @@ console.log(cold, warm * 1e3, text);
 """
 SETUPS = {
     "with_promptc.py": """import promptc
-pack = promptc.Pack.open("pack")
-render = lambda: pack.build("m", inputs=values).system""",
+pack = promptc.Pack.open("pack").with_inputs(values)
+render = lambda: pack.build("m", inputs={"directory": values["directory"]}).system""",
     "with_jinja2.py": """import jinja2
 template = jinja2.Environment(loader=jinja2.FileSystemLoader("."), trim_blocks=True).get_template("prompt.j2")
 render = lambda: template.render(values)""",
-    "with_promptc.mjs": """const pack = (await import("promptc-sdk")).Pack.open("pack");
-const render = () => pack.build("m", { inputs: values }).system;""",
+    "with_promptc.mjs": """const pack = (await import("promptc-sdk")).Pack.open("pack").withInputs(values);
+const render = () => pack.build("m", { inputs: { directory: values.directory } }).system;""",
     "with_dotprompt.mjs": """const { Dotprompt } = await import("dotprompt");
 const template = await new Dotprompt().compile(readFileSync("prompt.prompt", "utf8"));
 const render = async () => (await template({ input: values })).messages[0].content[0].text;""",
 }
+
+
+@dataclass
+class Times:
+    cold_milliseconds: float = float("inf")
+    warm_microseconds: float = float("inf")
 
 
 def run_program(*argv: str | Path, directory: Path) -> str:
@@ -87,41 +97,52 @@ def install_packages(directory: Path, wheel: Path | None, tarball: Path | None) 
         tarball = directory / run_program("npm", "pack", "--silent", ROOT / "bindings/js", directory=directory).strip()
     npm_install = ["npm", "install", "--silent", "--ignore-scripts", "--no-audit", "--prefix", "."]
     run_program(*npm_install, "dotprompt@1.1.2", tarball, directory=directory)
+    # `check` throws if the package has no addon for this platform.
+    run_program("node", "-e", 'require("promptc-sdk").Pack.builtin().check()', directory=directory)
 
 
-def measure_scripts(directory: Path) -> dict[str, tuple[float, float]]:
-    """Returns the cold time in milliseconds and the warm time in microseconds of each script."""
+def measure_scripts(directory: Path, round_count: int) -> dict[str, Times]:
+    """Returns the lowest times of each script."""
     workloads.write_shared_prompt(directory)
     (directory / "values.marshal").write_bytes(marshal.dumps(json.loads((directory / "values.json").read_text())))
-    times, prompts = dict.fromkeys(SETUPS, (float("inf"), float("inf"))), set()
-    for name, setup in list(SETUPS.items()) * ROUND_COUNT:
-        program, script = ("venv/bin/python", PYTHON_SCRIPT) if name.endswith(".py") else ("node", JAVASCRIPT_SCRIPT)
+    times = {name: Times() for name in SETUPS}
+    prompts = set()
+    for name, setup in list(SETUPS.items()) * round_count:
+        is_python = name.endswith(".py")
+        script = PYTHON_SCRIPT if is_python else JAVASCRIPT_SCRIPT
         workloads.write_file(directory / name, script.format(setup=setup))
-        cold, warm, prompt = run_program(program, name, directory=directory).split(" ", 2)
-        times[name] = min(times[name][0], float(cold)), min(times[name][1], float(warm))
+        output = run_program("venv/bin/python" if is_python else "node", name, directory=directory)
+        cold, warm, prompt = output.split(" ", 2)
+        times[name].cold_milliseconds = min(times[name].cold_milliseconds, float(cold))
+        times[name].warm_microseconds = min(times[name].warm_microseconds, float(warm))
         prompts.add(prompt.strip())
         if len(prompts) > 1:
             sys.exit(f"the output of {name} differs from promptc's")
     return times
 
 
+def print_comparison(label: str, own: Times, peer: Times) -> None:
+    for job, own_time, peer_time in [
+        ("import to first prompt (ms)", own.cold_milliseconds, peer.cold_milliseconds),
+        ("warm build (µs)", own.warm_microseconds, peer.warm_microseconds),
+    ]:
+        print_row(f"{label}: {job}", own_time, peer_time, peer_time / own_time)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--work", type=Path, default=Path.home() / ".cache/promptc-bench/packages")
-    parser.add_argument("--wheel", type=os.path.abspath, help="the wheel to time, in place of a new release build")
+    parser.add_argument("--wheel", type=os.path.abspath, help="the wheel to time, in place of a new build")
     parser.add_argument("--tarball", type=os.path.abspath, help="the tarball to time, in place of a new build")
+    parser.add_argument("--rounds", type=int, default=20)
     options = parser.parse_args()
     directory = options.work.resolve()
     directory.mkdir(parents=True, exist_ok=True)
     install_packages(directory, options.wheel, options.tarball)
-    times = measure_scripts(directory)
+    times = measure_scripts(directory, options.rounds)
     print_heading("The packages", "job", "promptc", "peer", "× faster")
-    for label, own, peer in [
-        ("Python, beside Jinja2", "with_promptc.py", "with_jinja2.py"),
-        ("JavaScript, beside Dotprompt", "with_promptc.mjs", "with_dotprompt.mjs"),
-    ]:
-        for index, job in enumerate(["import to first prompt (ms)", "warm build (µs)"]):
-            print_row(f"{label}: {job}", times[own][index], times[peer][index], times[peer][index] / times[own][index])
+    print_comparison("Python, beside Jinja2", times["with_promptc.py"], times["with_jinja2.py"])
+    print_comparison("JavaScript, beside Dotprompt", times["with_promptc.mjs"], times["with_dotprompt.mjs"])
 
 
 if __name__ == "__main__":

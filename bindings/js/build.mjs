@@ -42,6 +42,8 @@ function buildWasmModule() {
   const cargoOptions = ["--lib", "--target", WASM_TARGET, "--profile", profile];
   // Browsers download the module, so it is optimized for size.
   cargoOptions.push("--config", 'profile.dist.opt-level="s"');
+  // `strip = true` would remove the section that tells wasm-bindgen which features the module uses.
+  cargoOptions.push("--config", 'profile.dist.strip="debuginfo"');
   runCargo("rustc", ...cargoOptions, "--", `-Clink-arg=-zstack-size=${WASM_STACK_BYTES}`);
   const linkedModule = join(targetDirectory, WASM_TARGET, profileDirectory, "promptc_js.wasm");
   runCargo("run", "--bin", "bindgen", linkedModule, glueDirectory);

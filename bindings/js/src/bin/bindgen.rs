@@ -8,5 +8,7 @@ fn main() -> Result<()> {
     let [module_path, output_directory] = arguments.as_slice() else {
         bail!("usage: bindgen MODULE OUTPUT_DIRECTORY");
     };
-    Bindgen::new().input_path(module_path).out_name("promptc").bundler(true)?.generate(output_directory)
+    let mut bindgen = Bindgen::new();
+    bindgen.input_path(module_path).out_name("promptc").remove_name_section(true);
+    bindgen.bundler(true)?.generate(output_directory)
 }

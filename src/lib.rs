@@ -25,7 +25,6 @@ macro_rules! fill {
 
 mod analysis;
 pub mod check;
-mod cleanup;
 pub mod codegen;
 mod concurrency;
 mod conversation;
@@ -61,16 +60,8 @@ pub mod watch;
 #[cfg(feature = "fs")]
 pub mod workspace;
 
-// For imports within the crate.
-#[cfg(feature = "cli")]
-use concurrency::create_thread_builder;
-#[cfg(feature = "cli")]
-use source::OutputDirectory;
-use syntax::read_json;
-
-pub use cleanup::skip_cleanup;
 pub use conversation::{Conversation, ConversationMessage, Media, MessageRole, Part, PartContent};
-pub use diagnostic::{Code, Diagnostic, Error, Fix, Label, Result, Severity, Span};
+pub use diagnostic::{Code, Diagnostic, Error, Fix, Result, Severity, Span};
 #[doc(hidden)]
 pub use driver::binding;
 pub use driver::{

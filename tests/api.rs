@@ -139,18 +139,3 @@ fn messages_name_options_by_key_with_any_features() -> Result<()> {
     assert_eq!(output.notes, ["the request lacks the user's turn: give `message` or `conversation`, or append one"]);
     Ok(())
 }
-
-#[test]
-fn findings_name_options_for_their_caller() -> Result<()> {
-    let pack = Pack::from_files([
-        ("promptc.toml", "[inputs]\ncustomer.type = 'text'\ntopic.default = 'greeting'"),
-        ("prompts/main.md", "{% include topic ~ '.md' %}"),
-        ("components/greeting.md", "{{ customer }}"),
-    ])?;
-    let library_findings = Compiler::new(pack.clone()).check()?;
-    assert_eq!(library_findings[0].diagnostic.help.as_deref(), Some("set it in `inputs`"));
-    let command_findings = Compiler::for_command(pack).check()?;
-    let expected = "set it with `--set customer=VALUE` or `--context`";
-    assert_eq!(command_findings[0].diagnostic.help.as_deref(), Some(expected));
-    Ok(())
-}

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 /// From the lowest layer to the highest.
 const LAYERS: &[&[&str]] = &[
-    &["diagnostic", "concurrency", "cleanup"],
+    &["diagnostic", "concurrency"],
     &["source"],
     &["syntax", "tokenizer", "forbidden"],
     &["template"],

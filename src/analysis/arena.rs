@@ -1,7 +1,6 @@
 //! The tables that the analyses of one or more packs share, so that their terms and conditions can be compared.
 
-use std::cell::RefCell;
-use std::fmt::{self, Write};
+use std::cell::{Cell, RefCell};
 use std::hash::BuildHasher;
 use std::ops::Deref;
 use std::rc::Rc;
@@ -15,41 +14,33 @@ use indexmap::map::{MutableKeys, RawEntryApiV1};
 use minijinja::Value;
 use minijinja::value::ValueKind;
 
-use super::lower::Source;
-use super::operations::Operations;
+use super::constant::{Constant, MAX_FOLDED_BYTES};
+use super::operations::{Operations, get_omitted_value};
+use super::properties::TermProperties;
+use super::syntax::Source;
 use super::variables::Variables;
-use super::{Condition, Constant, Diagram, Marker, Origin, Term, TermId, Type};
-use crate::concurrency::Worker;
+use super::{Condition, Diagram, Function, Guarded, Marker, SourcePosition, Term, TermId, Type};
 use crate::template::Template;
 use crate::{Pack, Span};
-
-/// The largest constant that is folded, in bytes of its description.
-const MAX_CONSTANT_BYTES: usize = 4 << 20;
 
 /// Dereferences to the [`Diagram`] of its conditions.
 pub(crate) struct AnalysisArena {
     diagram: Diagram,
     /// The id of a term is its index. A literal has the hash of its text, so that a lookup allocates nothing.
-    terms: RefCell<IndexMap<Rc<Term>, Entry, RandomState>>,
-    /// The templates and expressions that an [`Origin`] refers to.
+    terms: RefCell<IndexMap<Rc<Term>, TermProperties, RandomState>>,
+    /// The total length of the literals.
+    literal_bytes: Cell<usize>,
+    /// The templates and expressions that a [`SourcePosition`] refers to.
     sources: RefCell<Vec<Template>>,
-    /// Lowered sources by their text, so that a file which two packs share is parsed once.
+    /// Lowered templates by their text, so that a file which two packs share is lowered once.
     pub(super) lowered: RefCell<HashMap<String, Rc<Source>>>,
     pub(super) term_mismatches: RefCell<HashMap<(TermId, TermId), Condition>>,
     /// Whether each residual succeeds for all values of its operands.
     pub(super) totalities: RefCell<HashMap<TermId, bool>>,
+    /// The steps that describing conditions has taken.
+    pub(super) description_step_count: Cell<usize>,
     pub(super) variables: Variables,
     pub(super) operations: Operations,
-    /// Runs real builds while the analysis goes on.
-    pub worker: Worker,
-}
-
-struct Entry {
-    value_type: Type,
-    height: u32,
-    loop_depth: u32,
-    /// Whether it is a [`Term::Text`], or is built from one.
-    has_text: bool,
 }
 
 impl TermId {
@@ -57,7 +48,7 @@ impl TermId {
     pub const EMPTY: Self = Self(1);
     pub const INVALID: Self = Self(2);
     pub const UNBOUND: Self = Self(3);
-    /// The value of `a if b` when `b` is false, which is undefined but causes no error.
+    /// The value of `a if b` when `b` is false, which is undefined but can be printed.
     pub const OMITTED: Self = Self(4);
 }
 
@@ -67,18 +58,19 @@ impl AnalysisArena {
         let arena = Self {
             diagram: Diagram::default(),
             terms: RefCell::default(),
+            literal_bytes: Cell::new(0),
             sources: RefCell::default(),
             lowered: RefCell::default(),
             term_mismatches: RefCell::default(),
             totalities: RefCell::default(),
+            description_step_count: Cell::new(0),
             variables: Variables::new(packs),
-            operations: Operations::new(),
-            worker: Worker::default(),
+            operations: Operations::default(),
         };
-        let omitted = Term::Constant(Constant { value: arena.operations.get_omitted_value(), key: "omitted".into() });
-        for term in [Term::Literal("\n".into()), Term::Literal("".into()), Term::Invalid, Term::Unbound, omitted] {
+        for term in [Term::Literal("\n".into()), Term::Literal("".into()), Term::Invalid, Term::Unbound] {
             arena.intern_term(term);
         }
+        arena.intern_value(get_omitted_value());
         arena
     }
 
@@ -86,12 +78,22 @@ impl AnalysisArena {
         self.terms.borrow().keys()[id.0 as usize].clone()
     }
 
+    /// Returns the steps that operations on conditions and the interning of literals have cost.
+    pub(super) fn get_total_cost(&self) -> usize {
+        const BYTES_PER_STEP: usize = 32;
+        self.get_step_count() + self.literal_bytes.get() / BYTES_PER_STEP
+    }
+
     pub(super) fn get_term_count(&self) -> u32 {
         self.terms.borrow().len() as u32
     }
 
+    pub(super) fn get_properties(&self, id: TermId) -> TermProperties {
+        self.terms.borrow()[id.0 as usize]
+    }
+
     pub fn get_type(&self, id: TermId) -> Type {
-        self.terms.borrow()[id.0 as usize].value_type
+        self.get_properties(id).value_type
     }
 
     pub fn get_literal(&self, id: TermId) -> Option<Arc<str>> {
@@ -102,13 +104,17 @@ impl AnalysisArena {
         matches!(*self.terms.borrow().keys()[id.0 as usize], Term::Literal(_))
     }
 
-    /// Returns whether `term` is a literal that is not blank.
+    /// Returns whether `id` is a literal that is not blank.
     pub fn is_visible_literal(&self, id: TermId) -> bool {
         matches!(&*self.terms.borrow().keys()[id.0 as usize], Term::Literal(text) if !text.trim_start().is_empty())
     }
 
     pub fn get_marker(&self, id: TermId) -> Option<Marker> {
         if let Term::Marker(marker, _) = *self.terms.borrow().keys()[id.0 as usize] { Some(marker) } else { None }
+    }
+
+    pub fn get_function(&self, id: TermId) -> Option<Function> {
+        if let Term::Derived(function, _) = *self.terms.borrow().keys()[id.0 as usize] { Some(function) } else { None }
     }
 
     /// Returns the value of a term that depends on nothing.
@@ -121,40 +127,16 @@ impl AnalysisArena {
         }
     }
 
-    pub(super) fn has_nested_text(&self, id: TermId) -> bool {
-        self.terms.borrow()[id.0 as usize].has_text
-    }
-
-    pub(super) fn get_term_height(&self, id: TermId) -> u32 {
-        self.terms.borrow()[id.0 as usize].height
-    }
-
-    /// Returns the nesting depth of the innermost loop item in the term; 0 if it has none.
-    pub(super) fn get_term_loop_depth(&self, id: TermId) -> u32 {
-        self.terms.borrow()[id.0 as usize].loop_depth
-    }
-
     pub fn intern_term(&self, term: Term) -> TermId {
-        let value_type = match &term {
-            Term::Literal(_) | Term::Text(_) | Term::Model(_) => Type::Text,
-            Term::Boolean(_) => Type::Boolean,
-            Term::Input(_, value_type) | Term::Marker(Marker::Derived(value_type), _) => *value_type,
-            Term::Constant(Constant { value, .. }) if value.is_integer() => Type::Integer,
-            Term::Constant(Constant { value, .. }) if value.is_number() => Type::Number,
-            Term::Constant(Constant { value, .. }) if value.is_undefined() => Type::Unknown,
-            Term::List(_) => Type::List,
-            Term::Map(_) => Type::Map,
-            Term::Constant(_) | Term::Object(_) | Term::Marker(..) => Type::Defined,
-            Term::Choice(alternatives) => {
-                let types = alternatives.iter().map(|alternative| self.get_type(alternative.1));
-                types.reduce(|left, right| if left == right { left } else { Type::Unknown }).unwrap_or(Type::Unknown)
-            }
-            Term::Item(..) | Term::Apply(..) | Term::Undefined(..) | Term::Invalid | Term::Unbound => Type::Unknown,
-        };
-        self.intern_typed_term(term, value_type)
+        self.intern_with_type(term, None)
     }
 
+    /// Interns a term whose type follows from a declaration. That type must be the same wherever the term is created.
     pub(super) fn intern_typed_term(&self, term: Term, value_type: Type) -> TermId {
+        self.intern_with_type(term, Some(value_type))
+    }
+
+    fn intern_with_type(&self, term: Term, declared_type: Option<Type>) -> TermId {
         let mut terms = self.terms.borrow_mut();
         let hash = match &term {
             Term::Literal(text) => terms.hasher().hash_one(&**text),
@@ -167,15 +149,14 @@ impl AnalysisArena {
             }
             return TermId(index as u32);
         }
-        let (mut height, mut loop_depth) = (0, if let Term::Item(_, depth) = term { depth } else { 0 });
-        let mut has_text = matches!(term, Term::Text(_));
-        for operand in term.list_operands().into_iter().map(|operand| &terms[operand.0 as usize]) {
-            (height, loop_depth) = (height.max(operand.height + 1), loop_depth.max(operand.loop_depth));
-            has_text |= operand.has_text;
+        drop(terms);
+        if let Term::Literal(text) = &term {
+            self.literal_bytes.update(|count| count + text.len());
         }
-        loop_depth = term.list_conditions().into_iter().map(|it| self.get_loop_depth(it)).fold(loop_depth, u32::max);
+        let properties = self.compute_properties(&term, declared_type.unwrap_or_else(|| self.infer_type(&term)));
+        let mut terms = self.terms.borrow_mut();
         if let RawEntryMut::Vacant(slot) = terms.raw_entry_mut_v1().from_hash(hash, |_| false) {
-            slot.insert_hashed_nocheck(hash, Rc::new(term), Entry { value_type, height, loop_depth, has_text });
+            slot.insert_hashed_nocheck(hash, Rc::new(term), properties);
         }
         TermId(terms.len() as u32 - 1)
     }
@@ -192,63 +173,74 @@ impl AnalysisArena {
         self.intern_term(Term::Boolean(condition))
     }
 
-    pub fn intern_marker(&self, marker: Marker, operands: impl Into<Vec<TermId>>) -> TermId {
+    pub(super) fn intern_marker(&self, marker: Marker, operands: impl Into<Vec<TermId>>) -> TermId {
         self.intern_term(Term::Marker(marker, operands.into()))
     }
 
-    pub(super) fn intern_map<const N: usize>(&self, entries: [(&str, TermId); N]) -> TermId {
-        self.intern_term(Term::Map(entries.map(|(key, value)| (self.intern_literal(key), value)).into()))
+    pub(super) fn intern_derived(&self, function: Function, operands: impl Into<Vec<TermId>>) -> TermId {
+        self.intern_term(Term::Derived(function, operands.into()))
+    }
+
+    /// The keys of `entries` are distinct.
+    pub(super) fn intern_map<'k>(&self, entries: impl IntoIterator<Item = (&'k str, TermId)>) -> TermId {
+        self.intern_term(Term::Map(entries.into_iter().map(|(key, value)| (self.intern_literal(key), value)).collect()))
     }
 
     pub fn get_map_entry(&self, map: TermId, key: &str) -> Option<TermId> {
         let Term::Map(entries) = &*self.get_term(map) else { return None };
         let key = self.intern_literal(key);
-        entries.iter().find(|entry| entry.0 == key).map(|entry| entry.1)
+        entries.iter().find(|(other, _)| *other == key).map(|&(_, value)| value)
     }
 
-    /// Interns the value of the function called `name`, which only a real build can evaluate.
-    pub(super) fn intern_derived(&self, name: &str, value_type: Type, operands: &[TermId]) -> TermId {
-        self.intern_marker(Marker::Derived(value_type), [&[self.intern_literal(name)], operands].concat())
+    /// Interns a list, as a constant if it is one.
+    pub(super) fn intern_list(&self, mut elements: Vec<Guarded>) -> TermId {
+        elements.retain(|(condition, _)| !condition.is_false());
+        let get_value =
+            |&(condition, element): &Guarded| if condition.is_true() { self.get_constant(element) } else { None };
+        let values: Option<Vec<Value>> = elements.iter().map(get_value).collect();
+        let constant = values.and_then(|values| self.try_intern_value(values.into()));
+        constant.unwrap_or_else(|| self.intern_term(Term::List(elements)))
     }
 
-    /// Interns a concrete value; `None` if it is too large.
+    /// Interns the result of an operation; `None` if it is too large.
     pub fn try_intern_value(&self, value: Value) -> Option<TermId> {
+        self.intern_bounded_value(value, MAX_FOLDED_BYTES)
+    }
+
+    /// Interns a value that is a part of a pack's file or of an interned value, whose size is bounded already.
+    pub fn intern_value(&self, value: impl Into<Value>) -> TermId {
+        self.intern_bounded_value(value.into(), usize::MAX).expect("no key exceeds the address space")
+    }
+
+    fn intern_bounded_value(&self, value: Value, max_bytes: usize) -> Option<TermId> {
         Some(match (value.kind(), value.as_str()) {
             (ValueKind::Bool, _) => self.intern_boolean(value.is_true().into()),
+            (_, Some(text)) if text.len() > max_bytes => return None,
             (_, Some(text)) if !value.is_safe() => self.intern_literal(text),
-            (kind, _) => {
-                let mut key = BoundedText(String::new());
-                write!(key, "{kind} {} {value:?}", value.is_integer()).ok()?;
-                self.intern_term(Term::Constant(Constant { value, key: key.0 }))
-            }
+            _ => self.intern_term(Term::Constant(Constant::new(value, max_bytes)?)),
         })
     }
 
-    /// Interns a function or another value that `name` identifies.
-    pub(super) fn intern_named_value(&self, name: &str, value: Value) -> TermId {
-        self.intern_term(Term::Constant(Constant { value, key: name.to_owned() }))
-    }
-
-    /// Interns a value that is a part of a pack's file or of an interned value, and so is within the size limit.
-    pub fn intern_value(&self, value: impl Into<Value>) -> TermId {
-        self.try_intern_value(value.into()).unwrap_or(TermId::INVALID)
-    }
-
     /// Interns alternatives with disjoint conditions. Nested choices are flattened and equal values are merged.
-    pub(super) fn intern_choice(&self, alternatives: impl IntoIterator<Item = (Condition, TermId)>) -> TermId {
+    pub(super) fn intern_choice(&self, alternatives: impl IntoIterator<Item = Guarded>) -> TermId {
         let mut flat = Vec::new();
-        for (condition, id) in alternatives {
-            match &*self.get_term(id) {
-                Term::Choice(inner) => flat.extend(inner.iter().map(|&(when, id)| (self.and(condition, when), id))),
-                _ => flat.push((condition, id)),
+        for (condition, value) in alternatives {
+            match &*self.get_term(value) {
+                Term::Choice(inner) => {
+                    flat.extend(inner.iter().map(|&(when, value)| (self.and(condition, when), value)))
+                }
+                _ => flat.push((condition, value)),
             }
         }
-        flat.retain(|alternative| !alternative.0.is_false());
-        flat.sort_by_key(|alternative| alternative.1);
-        let groups = flat.chunk_by(|left, right| left.1 == right.1);
-        let merged = Vec::from_iter(groups.map(|group| (self.or_all(group.iter().map(|it| it.0)), group[0].1)));
-        let get_truth = |&(condition, id): &(Condition, TermId)| match *self.get_term(id) {
-            Term::Boolean(value) => Some(self.and(condition, value)),
+        flat.retain(|(condition, _)| !condition.is_false());
+        flat.sort_by_key(|&(_, value)| value);
+        let mut merged = Vec::new();
+        for group in flat.chunk_by(|(_, left), (_, right)| left == right) {
+            let (_, value) = group[0];
+            merged.push((self.or_all(group.iter().map(|&(condition, _)| condition)), value));
+        }
+        let get_truth = |&(condition, value): &Guarded| match *self.get_term(value) {
+            Term::Boolean(truth) => Some(self.and(condition, truth)),
             _ => None,
         };
         match merged[..] {
@@ -261,18 +253,18 @@ impl AnalysisArena {
         }
     }
 
-    /// Returns the index that an [`Origin`] in `template` has as its source.
+    /// Returns the index that a [`SourcePosition`] in `template` has as its source.
     pub(super) fn add_source(&self, template: Template) -> u32 {
         let mut sources = self.sources.borrow_mut();
         sources.push(template);
         sources.len() as u32 - 1
     }
 
-    pub fn get_source(&self, origin: Origin) -> Template {
+    pub fn get_source(&self, origin: SourcePosition) -> Template {
         self.sources.borrow()[origin.source as usize].clone()
     }
 
-    pub fn get_span(&self, origin: Origin) -> Span {
+    pub fn get_span(&self, origin: SourcePosition) -> Span {
         self.get_source(origin).get_span_at(origin.offset as usize)
     }
 }
@@ -282,15 +274,5 @@ impl Deref for AnalysisArena {
 
     fn deref(&self) -> &Diagram {
         &self.diagram
-    }
-}
-
-/// Text that fails to grow past [`MAX_CONSTANT_BYTES`].
-struct BoundedText(String);
-
-impl Write for BoundedText {
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        self.0.push_str(text);
-        if self.0.len() > MAX_CONSTANT_BYTES { Err(fmt::Error) } else { Ok(()) }
     }
 }

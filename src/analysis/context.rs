@@ -1,18 +1,21 @@
 //! What the evaluations of one pack share: its parsed templates, and a record of what they reached.
 
-use std::cell::RefCell;
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
 use minijinja::machinery::{parse, parse_expr};
-use minijinja::syntax::SyntaxConfig;
+use sha2::{Digest, Sha256};
 
-use super::evaluator::{Query, QueryResult};
-use super::lower::{Source, lower_expression, lower_template};
-use super::{AnalysisArena, Condition, Origin, TermId};
+use super::evaluator::{AnalysisQuery, QueryResult};
+use super::lower::{lower_expression, lower_template};
+use super::syntax::Source;
+use super::{AnalysisArena, Condition, SourcePosition, TermId};
 use crate::pack::{Input, Name, PackContents, VariantId};
-use crate::template::{Expression, Template};
+use crate::render::ModelFact;
+use crate::template::tags::get_syntax;
+use crate::template::{Expression, LoadedTemplate, PreparedSource, Template, TemplateKey};
 use crate::{Code, Error, Model, Pack, Result, Target};
 
 /// A lowered template or expression, with its index among the sources of the [`AnalysisArena`].
@@ -27,52 +30,78 @@ pub(crate) struct Unit {
 #[derive(Default)]
 pub(crate) struct Coverage {
     pub units: Vec<Unit>,
-    /// The address of the first visible character of each literal that is rendered.
-    pub text_addresses: HashSet<usize>,
+    /// By whole text: the offset of the first visible character of each literal that is rendered.
+    reached_offsets: HashMap<TemplateKey, HashSet<usize>>,
     pub names: HashSet<Name>,
     /// The names that some template assigns.
     pub assigned_names: HashSet<Rc<str>>,
     /// Each comparison of a name or an attribute path with a constant.
-    pub comparisons: IndexSet<(Origin, Rc<str>, TermId)>,
+    pub comparisons: IndexSet<(SourcePosition, Rc<str>, TermId)>,
     /// Conditions that the pack has a name for, such as `provider.gateway`.
     pub named_conditions: IndexMap<String, Condition>,
+}
+
+impl Coverage {
+    /// Records that the literal whose first visible character is at `offset` of `template` is rendered.
+    pub fn add_literal(&mut self, template: &Template, offset: u32) {
+        let offsets = self.reached_offsets.entry(TemplateKey::from_text(template.get_text())).or_default();
+        offsets.insert(template.get_start() + offset as usize);
+    }
+
+    pub fn has_literal(&self, template: &Template, offset: u32) -> bool {
+        let offsets = self.reached_offsets.get(&TemplateKey::from_text(template.get_text()));
+        offsets.is_some_and(|offsets| offsets.contains(&(template.get_start() + offset as usize)))
+    }
 }
 
 pub(crate) struct Context<'a> {
     pub arena: &'a AnalysisArena,
     pub pack: Pack,
     pub coverage: RefCell<Coverage>,
-    /// By the address and length of the text.
-    units: RefCell<HashMap<(usize, usize), Result<Unit>>>,
+    /// The steps that all templates have taken.
+    pub(super) step_count: Cell<usize>,
+    /// The segments that have been copied outside any template.
+    pub(super) copied_segment_count: Cell<usize>,
+    /// The steps that all searches for witnesses have taken.
+    pub(super) search_step_count: Cell<usize>,
+    templates: UnitTable,
+    expressions: UnitTable,
     includes: RefCell<HashMap<String, Result<Option<Unit>>>>,
     /// The results of each query, in any variant.
-    pub(super) query_results: RefCell<HashMap<Query, Vec<Rc<QueryResult>>>>,
+    pub(super) query_results: RefCell<HashMap<AnalysisQuery, Vec<Rc<QueryResult>>>>,
     /// The `config` of each variant, by index.
     pub(super) configs: RefCell<HashMap<VariantId, TermId>>,
     /// The value of each finite input, by index.
     pub(super) choices: RefCell<HashMap<usize, TermId>>,
     /// The value of each attribute of `model` and `provider`.
-    pub(super) model_attributes: RefCell<HashMap<(bool, Rc<str>), TermId>>,
+    pub(super) model_facts: RefCell<HashMap<ModelFact, TermId>>,
     models: RefCell<HashMap<ModelKey, Option<Rc<Model>>>>,
+    pack_fingerprint: OnceCell<TermId>,
 }
+
+type UnitTable = RefCell<HashMap<TemplateKey, Result<Unit>>>;
 
 /// A model id and a provider.
 type ModelKey = (String, Option<String>);
 
 impl<'a> Context<'a> {
     pub fn new(arena: &'a AnalysisArena, pack: &Pack) -> Self {
-        let (coverage, units, includes, query_results, configs, choices, model_attributes, models) = Default::default();
         Self {
             arena,
             pack: pack.clone(),
-            coverage,
-            units,
-            includes,
-            query_results,
-            configs,
-            choices,
-            model_attributes,
-            models,
+            coverage: RefCell::default(),
+            step_count: Cell::new(0),
+            copied_segment_count: Cell::new(0),
+            search_step_count: Cell::new(0),
+            templates: RefCell::default(),
+            expressions: RefCell::default(),
+            includes: RefCell::default(),
+            query_results: RefCell::default(),
+            configs: RefCell::default(),
+            choices: RefCell::default(),
+            model_facts: RefCell::default(),
+            models: RefCell::default(),
+            pack_fingerprint: OnceCell::new(),
         }
     }
 
@@ -92,32 +121,29 @@ impl<'a> Context<'a> {
     }
 
     pub fn resolve_model(&self, target: &Target) -> Option<Rc<Model>> {
-        let (mut models, key) = (self.models.borrow_mut(), (target.model.clone(), target.provider.clone()));
+        let mut models = self.models.borrow_mut();
+        let key = (target.model.clone(), target.provider.clone());
         models.entry(key).or_insert_with(|| self.pack.0.models.resolve(target).ok().map(Rc::new)).clone()
     }
 
-    /// Returns the index and the declaration of the input called `name`.
-    pub fn find_input(&self, name: &str) -> Option<(usize, &Input)> {
+    pub fn find_input(&self, name: &str) -> Option<&Input> {
         let Name::Input(index) = self.pack.0.names.get(name)? else { return None };
-        Some((index, &self.pack.0.manifest.inputs[index]))
+        Some(&self.pack.0.manifest.inputs[index])
     }
 
     pub fn load_template(&self, template: &Template) -> Result<Unit> {
-        self.get_or_load(template, || {
-            let (text, syntax) = self.pack.0.engine.prepare_template(template)?;
-            self.lower_text(template, text, syntax)
+        get_or_load(&self.templates, template.get_key(), || {
+            self.lower_text(template, &*self.pack.0.engine.prepare_template(template)?)
         })
     }
 
     pub fn load_expression(&self, expression: &Expression) -> Result<Unit> {
-        self.get_or_load(&expression.text, || {
+        get_or_load(&self.expressions, TemplateKey::from_text(&expression.text), || {
+            let prepared = expression.prepare_source()?;
             let convert_error = |error| expression.compile().err().unwrap_or_else(|| make_syntax_error(&error));
-            expression.check_limits()?;
-            let tree = parse_expr(&expression.text).map_err(convert_error)?;
-            Ok(self.add_unit(
-                Template::new(expression.text.clone()),
-                Rc::new(lower_expression(self.arena, &expression.text, &tree)),
-            ))
+            let tree = parse_expr(&prepared.text).map_err(convert_error)?;
+            let source = lower_expression(self.arena, &prepared, &tree);
+            Ok(self.add_unit(Template::new(expression.text.clone()), Rc::new(source)))
         })
     }
 
@@ -126,35 +152,34 @@ impl<'a> Context<'a> {
             return unit.clone();
         }
         let unit = self.pack.0.engine.load_include(name).and_then(|loaded| {
-            loaded.map(|(template, text, syntax)| self.lower_text(&template, text, syntax)).transpose()
+            loaded.map(|LoadedTemplate { template, source }| self.lower_text(&template, &source)).transpose()
         });
         self.includes.borrow_mut().entry(name.to_owned()).or_insert(unit).clone()
     }
 
-    fn get_or_load(&self, text: &str, load: impl FnOnce() -> Result<Unit>) -> Result<Unit> {
-        let key = (text.as_ptr().addr(), text.len());
-        if let Some(unit) = self.units.borrow().get(&key) {
-            return unit.clone();
-        }
-        let unit = load();
-        // An empty text has no address of its own.
-        if !text.is_empty() {
-            self.units.borrow_mut().insert(key, unit.clone());
-        }
-        unit
+    /// Returns a literal that differs after any edit of the pack.
+    pub fn get_pack_fingerprint(&self) -> TermId {
+        *self.pack_fingerprint.get_or_init(|| {
+            let mut hasher = Sha256::new();
+            for file in self.pack.0.list_files() {
+                hasher.update(format!("{:?} {}\n", file.path, file.text.len()));
+                hasher.update(file.text.as_bytes());
+            }
+            self.arena.intern_literal(&format!("{:x}", hasher.finalize()))
+        })
     }
 
-    fn lower_text(&self, template: &Template, text: String, syntax: SyntaxConfig) -> Result<Unit> {
-        let cached = self.arena.lowered.borrow().get(&text).cloned();
+    fn lower_text(&self, template: &Template, prepared: &PreparedSource) -> Result<Unit> {
+        let cached = self.arena.lowered.borrow().get(&prepared.text).cloned();
         let source = match cached {
             Some(source) => source,
             None => {
-                let tree = parse(&text, "", syntax).map_err(|error| {
+                let tree = parse(&prepared.text, "", get_syntax()).map_err(|error| {
                     self.pack.0.engine.compile_template(template).err().unwrap_or_else(|| make_syntax_error(&error))
                 })?;
-                let source = Rc::new(lower_template(self.arena, &text, &tree));
-                drop(tree);
-                self.arena.lowered.borrow_mut().entry(text).or_insert(source).clone()
+                let source = Rc::new(lower_template(self.arena, prepared, &tree));
+                self.arena.lowered.borrow_mut().insert(prepared.text.clone(), source.clone());
+                source
             }
         };
         Ok(self.add_unit(template.clone(), source))
@@ -167,6 +192,10 @@ impl<'a> Context<'a> {
         coverage.units.push(unit.clone());
         unit
     }
+}
+
+fn get_or_load(table: &UnitTable, key: TemplateKey, load: impl FnOnce() -> Result<Unit>) -> Result<Unit> {
+    table.borrow_mut().entry(key).or_insert_with(load).clone()
 }
 
 fn make_syntax_error(error: &minijinja::Error) -> Error {

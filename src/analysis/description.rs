@@ -1,10 +1,16 @@
 //! Describes a condition with as few of the pack's own terms as possible.
 
-use super::{AnalysisArena, Condition, TermId, Variable};
+use super::{AnalysisArena, Condition, Function, TermId, Variable};
 
 /// A condition on more variables than this is described by its paths only.
 const MAX_PROJECTED_VARIABLES: usize = 40;
 const MAX_CLAUSES: usize = 24;
+/// The steps of the decision diagram after which one description gets no further clause.
+const MAX_COVER_STEPS: usize = 50_000;
+/// After this many steps for all descriptions, only conditions on at most `MAX_SIMPLE_VARIABLES` are described.
+const MAX_TOTAL_STEPS: usize = 1_000_000;
+const MAX_SIMPLE_VARIABLES: usize = 4;
+pub(super) const COMPLEX_CONDITION: &str = "(a condition too complex to print)";
 
 /// A test that a description can use.
 #[derive(Clone)]
@@ -14,6 +20,12 @@ struct Test {
     condition: Condition,
     /// The cost of reading it: 2 for each value that it names, and 3 for a named condition.
     cost: usize,
+}
+
+/// The conjunction of `tests`.
+struct Clause {
+    condition: Condition,
+    tests: Vec<Test>,
 }
 
 /// A disjunction of conjunctions.
@@ -32,29 +44,25 @@ impl AnalysisArena {
     /// Describes `condition` for a reader who knows that `given` is true; empty if it then always is.
     /// `named` are conditions that have a name in the pack.
     pub fn describe_condition(&self, condition: Condition, given: Condition, named: &[(String, Condition)]) -> String {
-        // Whether a test with an error is true is of no interest.
-        let is_invalid = |variable| self.get_variable_info(variable).is_some_and(|info| info.term == TermId::INVALID);
-        let condition = self.eliminate_variables(condition, is_invalid);
-        let (required, excluded) = (self.and(condition, given), self.and_not(given, condition));
+        let is_exhausted = self.description_step_count.get() > MAX_TOTAL_STEPS;
+        if is_exhausted && self.list_variables(condition).len() > MAX_SIMPLE_VARIABLES {
+            return COMPLEX_CONDITION.to_owned();
+        }
+        let initial_step_count = self.get_step_count();
+        let text = self.format_condition(condition, given, named);
+        self.description_step_count.update(|count| count + self.get_step_count() - initial_step_count);
+        text
+    }
+
+    fn format_condition(&self, condition: Condition, given: Condition, named: &[(String, Condition)]) -> String {
+        let condition = self.eliminate_variables(condition, |variable| self.is_internal(variable));
+        let required = self.and(condition, given);
+        let excluded = self.and_not(given, condition);
         if excluded.is_false() || required.is_false() {
             return String::new();
         }
         let variables = self.list_variables(condition);
-        let is_relevant = |it: Condition| {
-            it > Condition::TRUE && self.list_variables(it).iter().all(|it| variables.binary_search(it).is_ok())
-        };
-        let named = Vec::from_iter(named.iter().filter(|it| is_relevant(it.1)).flat_map(|(name, condition)| {
-            let negation = if name.contains(" = ") { name.replace(" = ", " != ") } else { format!("not {name}") };
-            [(name, &negation, *condition), (&negation, name, self.not(*condition))].map(
-                |(text, negated, condition)| Test {
-                    text: text.clone(),
-                    negated_text: negated.clone(),
-                    condition,
-                    cost: 3,
-                },
-            )
-        }));
-
+        let named = self.list_named_tests(named, &variables);
         let projected = variables.iter().filter(|_| variables.len() <= MAX_PROJECTED_VARIABLES);
         let projections = projected.filter_map(|&variable| self.project_condition(condition, variable));
         let common = self.select_tests(required, excluded, projections.collect(), &named);
@@ -81,26 +89,62 @@ impl AnalysisArena {
         Vec::from_iter(factors.iter().map(format_factor)).join(" and ")
     }
 
+    /// Returns each of the `named` conditions that tests only `variables`, and its negation.
+    fn list_named_tests(&self, named: &[(String, Condition)], variables: &[Variable]) -> Vec<Test> {
+        const COST: usize = 3;
+        let mut tests = Vec::new();
+        for (name, condition) in named.iter().filter(|&&(_, condition)| condition > Condition::TRUE) {
+            if self.list_variables(*condition).iter().all(|variable| variables.binary_search(variable).is_ok()) {
+                let negation = if name.contains(" = ") { name.replace(" = ", " != ") } else { format!("not {name}") };
+                tests.push(Test {
+                    text: name.clone(),
+                    negated_text: negation.clone(),
+                    condition: *condition,
+                    cost: COST,
+                });
+                tests.push(Test {
+                    text: negation,
+                    negated_text: name.clone(),
+                    condition: self.not(*condition),
+                    cost: COST,
+                });
+            }
+        }
+        tests
+    }
+
+    /// Returns whether `variable` stands for no test that a template has.
+    fn is_internal(&self, variable: Variable) -> bool {
+        use Function::{Exists, Fails, IsRunning, Opaque};
+        self.get_variable_info(variable).is_some_and(|info| {
+            info.term == TermId::INVALID
+                || matches!(self.get_function(info.term), Some(Exists | Fails | IsRunning | Opaque))
+        })
+    }
+
     /// Returns tests of the variables of `condition` that are true on `required` and false on `excluded`.
     fn find_cover(&self, condition: Condition, required: Condition, excluded: Condition, named: &[Test]) -> Cover {
-        let (mut uncovered, mut clauses) = (if excluded.is_false() { Condition::FALSE } else { required }, Vec::new());
-        while !uncovered.is_false() && clauses.len() < MAX_CLAUSES {
+        let mut uncovered = if excluded.is_false() { Condition::FALSE } else { required };
+        let mut clauses = Vec::new();
+        let step_limit = self.get_step_count() + MAX_COVER_STEPS;
+        while !uncovered.is_false() && clauses.len() < MAX_CLAUSES && self.get_step_count() <= step_limit {
             // The path is restricted to the variables of `condition`, which imply it by themselves.
             let path = self.list_path_tests(condition, uncovered);
             let covered = self.and(required, self.and_all(path.iter().map(|test| test.condition)));
             let tests = self.select_tests(covered, excluded, path, named);
-            let clause = self.and_all(tests.iter().map(|test| test.condition));
-            uncovered = self.and_not(uncovered, clause);
-            clauses.push((clause, tests));
+            let condition = self.and_all(tests.iter().map(|test| test.condition));
+            uncovered = self.and_not(uncovered, condition);
+            clauses.push(Clause { condition, tests });
         }
         for index in (0..clauses.len()).rev() {
-            let others = self.or_all(clauses.iter().enumerate().filter(|it| it.0 != index).map(|it| it.1.0));
-            if self.implies(self.and(required, clauses[index].0), others) {
+            let others = clauses[..index].iter().chain(&clauses[index + 1..]).map(|clause| clause.condition);
+            let others = self.or_all(others);
+            if self.implies(self.and(required, clauses[index].condition), others) {
                 clauses.remove(index);
             }
         }
-        clauses.sort_by_cached_key(|clause| self.list_variables(clause.0));
-        Cover { clauses: clauses.into_iter().map(|clause| clause.1).collect(), is_complete: uncovered.is_false() }
+        clauses.sort_by_cached_key(|clause| self.list_variables(clause.condition));
+        Cover { clauses: clauses.into_iter().map(|clause| clause.tests).collect(), is_complete: uncovered.is_false() }
     }
 
     /// Returns the strongest test of `variable` that `condition` implies; `None` if there is none.
@@ -112,7 +156,7 @@ impl AnalysisArena {
 
     fn create_test(&self, variable: Variable, intervals: &[super::Interval]) -> Test {
         let (text, value_count) = self.format_test(variable, intervals);
-        let condition = self.is_within(variable, intervals);
+        let condition = self.create_range_test(variable, intervals);
         let complement = self.get_node(condition).map(|node| self.list_intervals(&node, Condition::is_false));
         let (negated_text, _) = self.format_test(variable, &complement.unwrap_or_default());
         Test { text, negated_text, condition, cost: 2 * value_count }
@@ -122,13 +166,16 @@ impl AnalysisArena {
     fn list_path_tests(&self, mut condition: Condition, mut target: Condition) -> Vec<Test> {
         let mut tests = Vec::new();
         while let Some(node) = self.get_node(condition) {
-            let mut children = Vec::from_iter(node.edges.iter().map(|edge| edge.1).filter(|child| !child.is_false()));
+            let mut children = Vec::from_iter(node.list_children().filter(|child| !child.is_false()));
             children.sort_by_key(|&child| self.get_height(child));
             let create =
-                |child| (child, self.create_test(node.variable, &self.list_intervals(&node, |it| it == child)));
+                |child| (child, self.create_test(node.variable, &self.list_intervals(&node, |other| other == child)));
             let mut candidates = children.into_iter().map(create);
-            let Some((child, test)) = candidates.find(|it| self.intersects(it.1.condition, target)) else { break };
-            (condition, target) = (child, self.and(target, test.condition));
+            let Some((child, test)) = candidates.find(|(_, test)| self.intersects(test.condition, target)) else {
+                break;
+            };
+            condition = child;
+            target = self.and(target, test.condition);
             tests.push(test);
         }
         tests.reverse();
@@ -139,8 +186,8 @@ impl AnalysisArena {
     /// of `excluded` as all of them do.
     fn select_tests(&self, covered: Condition, excluded: Condition, tests: Vec<Test>, named: &[Test]) -> Vec<Test> {
         let named = Vec::from_iter(named.iter().filter(|test| self.implies(covered, test.condition)).cloned());
-        let [keeping_named, keeping_plain] = [[&tests[..], &named[..]].concat(), [&named[..], &tests[..]].concat()]
-            .map(|candidates| self.remove_redundant_tests(excluded, candidates));
+        let keeping_named = self.remove_redundant_tests(excluded, [&tests[..], &named[..]].concat());
+        let keeping_plain = self.remove_redundant_tests(excluded, [named, tests].concat());
         let get_cost = |tests: &[Test]| tests.iter().map(|test| test.cost).sum::<usize>();
         if get_cost(&keeping_named) < get_cost(&keeping_plain) { keeping_named } else { keeping_plain }
     }
@@ -148,13 +195,18 @@ impl AnalysisArena {
     /// Removes each test, the first one first, that the others make unnecessary.
     fn remove_redundant_tests(&self, excluded: Condition, tests: Vec<Test>) -> Vec<Test> {
         let mut suffixes = vec![excluded];
-        tests.iter().rev().for_each(|test| suffixes.push(self.and(suffixes[suffixes.len() - 1], test.condition)));
-        let (goal, mut prefix) = (suffixes.pop(), Condition::TRUE);
-        let is_needed = |test: &Test| {
-            let is_needed = suffixes.pop().map(|suffix| self.and(prefix, suffix)) != goal;
-            prefix = if is_needed { self.and(prefix, test.condition) } else { prefix };
-            is_needed
-        };
-        tests.into_iter().filter(is_needed).collect()
+        for test in tests.iter().rev() {
+            suffixes.push(self.and(suffixes[suffixes.len() - 1], test.condition));
+        }
+        let remainder = suffixes.pop();
+        let mut prefix = Condition::TRUE;
+        let mut needed = Vec::new();
+        for test in tests {
+            if suffixes.pop().map(|suffix| self.and(prefix, suffix)) != remainder {
+                prefix = self.and(prefix, test.condition);
+                needed.push(test);
+            }
+        }
+        needed
     }
 }

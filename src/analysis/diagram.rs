@@ -12,8 +12,9 @@ use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashSet};
 use indexmap::{Equivalent, IndexMap};
 
-/// The steps that one operation may take, before and after the diagram has grown to `LARGE_NODE_COUNT`.
-const MAX_STEPS: [usize; 2] = [20_000, 200];
+/// The steps that one operation may take, and the same once the diagram has grown to `LARGE_NODE_COUNT`.
+const MAX_STEPS: usize = 20_000;
+const MAX_STEPS_WHEN_LARGE: usize = 200;
 const LARGE_NODE_COUNT: usize = 200_000;
 /// Bounds the recursion of every operation.
 const MAX_HEIGHT: u32 = 1500;
@@ -49,8 +50,7 @@ pub(crate) struct Node {
 #[derive(Clone, Copy)]
 struct Domain {
     bounds: Interval,
-    /// The nesting depth of the innermost loop item that it depends on.
-    loop_depth: u32,
+    nesting: Nesting,
     /// The operation that the variable abbreviates, because its diagram was too large.
     formula: Option<Formula>,
 }
@@ -62,7 +62,21 @@ struct NodeKey<'a>(Variable, &'a [(i64, Condition)]);
 #[derive(Clone, Copy)]
 struct Depths {
     height: u32,
-    loop_depth: u32,
+    nesting: Nesting,
+}
+
+/// How deep the terms are that a variable or a condition depends on.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Nesting {
+    /// The nesting depth of the innermost loop item.
+    pub loop_depth: u32,
+    pub term_height: u32,
+}
+
+impl Nesting {
+    fn max(self, other: Self) -> Self {
+        Self { loop_depth: self.loop_depth.max(other.loop_depth), term_height: self.term_height.max(other.term_height) }
+    }
 }
 
 #[derive(Default)]
@@ -73,6 +87,7 @@ struct Tables {
     results: HashMap<Formula, Condition>,
     /// The edges of the nodes that the current operation is building, the innermost last.
     edge_stack: Vec<(i64, Condition)>,
+    step_count: usize,
 }
 
 #[derive(Default)]
@@ -114,7 +129,12 @@ impl Connective {
 
 impl Node {
     pub fn get_child(&self, value: i64) -> Condition {
-        self.edges[self.edges.partition_point(|&(start, _)| start <= value).saturating_sub(1)].1
+        let (_, child) = self.edges[self.edges.partition_point(|&(start, _)| start <= value).saturating_sub(1)];
+        child
+    }
+
+    pub fn list_children(&self) -> impl Iterator<Item = Condition> {
+        self.edges.iter().map(|&(_, child)| child)
     }
 }
 
@@ -125,8 +145,8 @@ impl Equivalent<Node> for NodeKey<'_> {
 }
 
 impl Diagram {
-    pub fn create_variable(&self, bounds: Interval, loop_depth: u32) -> Variable {
-        self.0.borrow_mut().add_variable(Domain { bounds, loop_depth, formula: None })
+    pub fn create_variable(&self, bounds: Interval, nesting: Nesting) -> Variable {
+        self.0.borrow_mut().add_variable(Domain { bounds, nesting, formula: None })
     }
 
     pub fn get_bounds(&self, variable: Variable) -> Interval {
@@ -147,16 +167,32 @@ impl Diagram {
     }
 
     pub fn get_loop_depth(&self, condition: Condition) -> u32 {
-        self.0.borrow().get_entry(condition).map_or(0, |(_, depths)| depths.loop_depth)
+        self.0.borrow().get_nesting(condition).loop_depth
+    }
+
+    pub fn get_variable_loop_depth(&self, variable: Variable) -> u32 {
+        self.0.borrow().domains[variable.0 as usize].nesting.loop_depth
+    }
+
+    pub fn get_term_height(&self, condition: Condition) -> u32 {
+        self.0.borrow().get_nesting(condition).term_height
+    }
+
+    /// Returns the work of all operations so far.
+    pub fn get_step_count(&self) -> usize {
+        self.0.borrow().step_count
     }
 
     /// Returns the intervals of the edges of `node` whose child satisfies `is_selected`, merging adjacent ones.
     pub fn list_intervals(&self, node: &Node, is_selected: impl Fn(Condition) -> bool) -> Vec<Interval> {
         let mut intervals: Vec<Interval> = Vec::new();
-        for (index, &(start, _)) in node.edges.iter().enumerate().filter(|(_, edge)| is_selected(edge.1)) {
-            let end = node.edges.get(index + 1).map_or_else(|| self.get_bounds(node.variable).1, |next| next.0 - 1);
+        for (index, &(start, _)) in node.edges.iter().enumerate().filter(|&(_, &(_, child))| is_selected(child)) {
+            let end = node
+                .edges
+                .get(index + 1)
+                .map_or_else(|| self.get_bounds(node.variable).1, |(next_start, _)| next_start - 1);
             match intervals.last_mut() {
-                Some(last) if last.1 + 1 == start => last.1 = end,
+                Some((_, last_end)) if *last_end + 1 == start => *last_end = end,
                 _ => intervals.push((start, end)),
             }
         }
@@ -164,12 +200,12 @@ impl Diagram {
     }
 
     /// Returns the condition that `variable` is in one of `intervals`, which are sorted and disjoint.
-    pub fn is_within(&self, variable: Variable, intervals: &[Interval]) -> Condition {
+    pub fn create_range_test(&self, variable: Variable, intervals: &[Interval]) -> Condition {
         let (min, max) = self.get_bounds(variable);
         let mut edges = vec![(min, Condition::FALSE)];
         for (start, end) in intervals.iter().map(|&(start, end)| (start.max(min), end.min(max))) {
             if start <= end {
-                edges.pop_if(|last| last.0 == start);
+                edges.pop_if(|(last_start, _)| *last_start == start);
                 edges.push((start, Condition::TRUE));
                 edges.extend((end < max).then(|| (end + 1, Condition::FALSE)));
             }
@@ -225,16 +261,19 @@ impl Diagram {
     /// Returns the intervals of `variable` within which none of `conditions` depends on it.
     pub fn list_partition(&self, conditions: impl IntoIterator<Item = Condition>, variable: Variable) -> Vec<Interval> {
         let nodes = self.list_nodes(conditions).into_iter().filter(|node| node.variable == variable);
-        let starts = BTreeSet::from_iter(nodes.flat_map(|node| Vec::from_iter(node.edges.iter().map(|edge| edge.0))));
+        let starts =
+            BTreeSet::from_iter(nodes.flat_map(|node| Vec::from_iter(node.edges.iter().map(|&(start, _)| start))));
         let ends = starts.iter().skip(1).map(|next| next - 1).chain([self.get_bounds(variable).1]);
         starts.iter().copied().zip(ends).collect()
     }
 
     fn list_nodes(&self, conditions: impl IntoIterator<Item = Condition>) -> Vec<Node> {
-        let (mut visited, mut pending, mut nodes) = (HashSet::default(), Vec::from_iter(conditions), Vec::new());
+        let mut visited = HashSet::default();
+        let mut pending = Vec::from_iter(conditions);
+        let mut nodes = Vec::new();
         while let Some(condition) = pending.pop() {
             if let Some(node) = self.get_node(condition).filter(|_| visited.insert(condition)) {
-                pending.extend(node.edges.iter().map(|edge| edge.1));
+                pending.extend(node.list_children());
                 nodes.push(node);
             }
         }
@@ -244,7 +283,7 @@ impl Diagram {
     /// Quantifies existentially over the variables that satisfy `is_quantified`.
     pub fn eliminate_variables(&self, condition: Condition, is_quantified: impl Fn(Variable) -> bool) -> Condition {
         self.rewrite_nodes(condition, &mut HashMap::default(), &|variable, edges| {
-            is_quantified(variable).then(|| self.or_all(edges.iter().map(|edge| edge.1)))
+            is_quantified(variable).then(|| self.or_all(edges.iter().map(|&(_, child)| child)))
         })
     }
 
@@ -253,7 +292,7 @@ impl Diagram {
         if self.get_loop_depth(condition) < depth {
             return condition;
         }
-        self.eliminate_variables(condition, |variable| self.0.borrow().domains[variable.0 as usize].loop_depth >= depth)
+        self.eliminate_variables(condition, |variable| self.get_variable_loop_depth(variable) >= depth)
     }
 
     /// Substitutes `value` for `variable`.
@@ -277,13 +316,15 @@ impl Diagram {
         let edges =
             Vec::from_iter(edges.iter().map(|&(key, child)| (key, self.rewrite_nodes(child, results, replace))));
         // A child that became an abbreviation has a newer variable, and so cannot stand below this one.
-        let is_ordered = edges.iter().all(|edge| self.get_node(edge.1).is_none_or(|child| child.variable < variable));
+        let is_ordered =
+            edges.iter().all(|&(_, child)| self.get_node(child).is_none_or(|child| child.variable < variable));
         let result = match replace(variable, &edges) {
             Some(result) => result,
             None if is_ordered => self.0.borrow_mut().intern_node(variable, edges),
             None => {
                 let node = Node { variable, edges: edges.into() };
-                let get_guard = |child| self.is_within(variable, &self.list_intervals(&node, |other| other == child));
+                let get_guard =
+                    |child| self.create_range_test(variable, &self.list_intervals(&node, |other| other == child));
                 self.or_all(node.edges.iter().map(|&(_, child)| self.and(get_guard(child), child)))
             }
         };
@@ -294,7 +335,8 @@ impl Diagram {
     fn sort_by_root(&self, conditions: impl IntoIterator<Item = Condition>) -> Vec<Condition> {
         let mut sorted = Vec::from_iter(conditions);
         let tables = self.0.borrow();
-        sorted.sort_unstable_by_key(|&it| (tables.get_entry(it).map(|(node, _)| node.variable), it));
+        sorted
+            .sort_unstable_by_key(|&condition| (tables.get_entry(condition).map(|(node, _)| node.variable), condition));
         sorted.dedup();
         sorted
     }
@@ -306,12 +348,12 @@ impl Diagram {
             return result;
         }
         let mut tables = self.0.borrow_mut();
-        let mut budget = MAX_STEPS[usize::from(tables.nodes.len() > LARGE_NODE_COUNT)];
+        let mut budget = if tables.nodes.len() > LARGE_NODE_COUNT { MAX_STEPS_WHEN_LARGE } else { MAX_STEPS };
         tables.apply_formula(formula, &mut budget).unwrap_or_else(|| {
             tables.edge_stack.clear();
-            let depths =
-                [formula.1, formula.2].map(|it| tables.get_entry(it).map_or(0, |(_, depths)| depths.loop_depth));
-            let domain = Domain { bounds: (0, 1), loop_depth: depths[0].max(depths[1]), formula: Some(formula) };
+            let (_, left, right) = formula;
+            let nesting = tables.get_nesting(left).max(tables.get_nesting(right));
+            let domain = Domain { bounds: (0, 1), nesting, formula: Some(formula) };
             let variable = tables.add_variable(domain);
             let result = tables.intern_node(variable, vec![(0, Condition::FALSE), (1, Condition::TRUE)]);
             tables.results.insert(formula, result);
@@ -330,8 +372,14 @@ impl Tables {
         self.nodes.get_index(get_node_index(condition)?)
     }
 
+    fn get_nesting(&self, condition: Condition) -> Nesting {
+        self.get_entry(condition).map(|(_, depths)| depths.nesting).unwrap_or_default()
+    }
+
     fn intern_node(&mut self, variable: Variable, edges: Vec<(i64, Condition)>) -> Condition {
-        edges.into_iter().for_each(|edge| self.push_edge(0, edge));
+        for edge in edges {
+            self.push_edge(0, edge);
+        }
         self.pop_node(variable, 0)
     }
 
@@ -348,11 +396,16 @@ impl Tables {
             [(_, only_child)] => *only_child,
             edges => {
                 let index = self.nodes.get_index_of(&NodeKey(variable, edges)).unwrap_or_else(|| {
-                    let (mut height, mut loop_depth) = (1, self.domains[variable.0 as usize].loop_depth);
-                    for (_, child) in edges.iter().filter_map(|edge| self.nodes.get_index(get_node_index(edge.1)?)) {
-                        (height, loop_depth) = (height.max(child.height + 1), loop_depth.max(child.loop_depth));
+                    let mut depths = Depths { height: 1, nesting: self.domains[variable.0 as usize].nesting };
+                    for (_, child) in
+                        edges.iter().filter_map(|&(_, child)| self.nodes.get_index(get_node_index(child)?))
+                    {
+                        depths = Depths {
+                            height: depths.height.max(child.height + 1),
+                            nesting: depths.nesting.max(child.nesting),
+                        };
                     }
-                    self.nodes.insert_full(Node { variable, edges: edges.into() }, Depths { height, loop_depth }).0
+                    self.nodes.insert_full(Node { variable, edges: edges.into() }, depths).0
                 });
                 Condition(index as u32 + 2)
             }
@@ -366,19 +419,24 @@ impl Tables {
             return Some(result);
         }
         *budget = budget.checked_sub(1)?;
+        self.step_count += 1;
         let (connective, left, right) = formula;
-        let nodes = [left, right].map(|operand| self.get_entry(operand).map(|(node, _)| node.clone()));
-        let variable = nodes.iter().flatten().map(|node| node.variable).max()?;
-        let min = self.domains[variable.0 as usize].bounds.0;
-        let untested = [[(min, left)], [(min, right)]];
-        let [left_edges, right_edges] = [0, 1].map(|side| match &nodes[side] {
-            Some(node) if node.variable == variable => &node.edges[..],
-            _ => &untested[side][..],
-        });
-        let (mut left_index, mut right_index, stack_start) = (0, 0, self.edge_stack.len());
+        let left_node = self.get_entry(left).map(|(node, _)| node.clone());
+        let right_node = self.get_entry(right).map(|(node, _)| node.clone());
+        let variable = left_node.iter().chain(&right_node).map(|node| node.variable).max()?;
+        let (min, _) = self.domains[variable.0 as usize].bounds;
+        // An operand that does not test `variable` has one edge, to itself.
+        let left_whole = [(min, left)];
+        let right_whole = [(min, right)];
+        let mut left_edges =
+            left_node.as_ref().filter(|node| node.variable == variable).map_or(&left_whole[..], |node| &node.edges);
+        let mut right_edges =
+            right_node.as_ref().filter(|node| node.variable == variable).map_or(&right_whole[..], |node| &node.edges);
+        let stack_start = self.edge_stack.len();
         loop {
-            let (left_edge, right_edge) = (left_edges[left_index], right_edges[right_index]);
-            let child = self.apply_formula((connective, left_edge.1, right_edge.1), budget)?;
+            let (left_start, left_child) = left_edges[0];
+            let (right_start, right_child) = right_edges[0];
+            let child = self.apply_formula((connective, left_child, right_child), budget)?;
             // A memoized abbreviation is newer than `variable`, so it cannot be a child.
             if self
                 .get_entry(child)
@@ -386,11 +444,16 @@ impl Tables {
             {
                 return None;
             }
-            self.push_edge(stack_start, (left_edge.0.max(right_edge.0), child));
-            let next = [left_edges.get(left_index + 1), right_edges.get(right_index + 1)].map(|edge| Some(edge?.0));
-            let Some(start) = next.into_iter().flatten().min() else { break };
-            left_index += usize::from(next[0] == Some(start));
-            right_index += usize::from(next[1] == Some(start));
+            self.push_edge(stack_start, (left_start.max(right_start), child));
+            let left_next = left_edges.get(1).map(|&(start, _)| start);
+            let right_next = right_edges.get(1).map(|&(start, _)| start);
+            let Some(next) = left_next.into_iter().chain(right_next).min() else { break };
+            if left_next == Some(next) {
+                left_edges = &left_edges[1..];
+            }
+            if right_next == Some(next) {
+                right_edges = &right_edges[1..];
+            }
         }
         let result = self.pop_node(variable, stack_start);
         self.results.insert(formula, result);

@@ -5,26 +5,36 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 use minijinja::value::ValueKind;
-use minijinja::{Environment, Error, Expression, Value};
+use minijinja::{Error, ErrorKind, Expression, Value};
 
-use super::{AnalysisArena, Operator, OperatorKind, Term, TermId};
+use super::{AnalysisArena, Operator, Term, TermId};
 use crate::template::get_expression_environment;
+use crate::template::guards::ATTRIBUTE_FILTER;
+use crate::template::value_limits::BIND_FUNCTION;
 
+#[derive(Default)]
 pub(super) struct Operations {
-    environment: &'static Environment<'static>,
-    compiled: RefCell<HashMap<Rc<Operator>, Rc<Expression<'static, 'static>>>>,
-    folded: RefCell<HashMap<Operation, Folded>>,
+    /// By operator and operand count.
+    compiled: RefCell<HashMap<(Operator, usize), Rc<Expression<'static, 'static>>>>,
+    folded: RefCell<HashMap<Operation, FoldResult>>,
 }
 
 /// An operator with its operands.
-type Operation = (Rc<Operator>, Vec<TermId>);
+type Operation = (Operator, Vec<TermId>);
 
-/// The result of an operation on constants, with its term unless it is too large.
-type Folded = Result<(Value, Option<TermId>), Rc<Error>>;
+type FoldResult = Result<Folded, Rc<Error>>;
+
+/// The result of an operation on constants.
+#[derive(Clone)]
+pub(super) struct Folded {
+    pub value: Value,
+    /// `None` if the value is too large.
+    pub term: Option<TermId>,
+}
 
 impl AnalysisArena {
     /// Applies `operator`; `None` unless each of `operands` is a constant or undefined.
-    pub(super) fn fold_operator(&self, operator: &Rc<Operator>, operands: &[TermId]) -> Option<Folded> {
+    pub(super) fn fold_operator(&self, operator: &Operator, operands: &[TermId]) -> Option<FoldResult> {
         let get_value = |&operand: &TermId| match *self.get_term(operand) {
             Term::Undefined(..) => Some(Value::UNDEFINED),
             _ => self.get_constant(operand),
@@ -32,7 +42,7 @@ impl AnalysisArena {
         let values = operands.iter().map(get_value).collect::<Option<Vec<_>>>()?;
         let fold = || {
             let value = self.operations.apply_operator(operator, &values)?;
-            Ok((value.clone(), self.try_intern_value(value)))
+            Ok(Folded { term: self.try_intern_value(value.clone()), value })
         };
         let mut folded = self.operations.folded.borrow_mut();
         Some(folded.entry((operator.clone(), operands.into())).or_insert_with(fold).clone())
@@ -40,44 +50,69 @@ impl AnalysisArena {
 }
 
 impl Operations {
-    pub fn new() -> Self {
-        Self { environment: get_expression_environment(), compiled: RefCell::default(), folded: RefCell::default() }
-    }
-
-    pub fn apply_operator(&self, operator: &Rc<Operator>, operands: &[Value]) -> Result<Value, Error> {
-        let format_name = |index: usize| format!("_{index}");
-        let context =
-            || Value::from_pairs(operands.iter().enumerate().map(|(index, it)| (format_name(index), it.clone())));
-        match (operator.kind, operands) {
-            (OperatorKind::Print, [text]) if text.as_str().is_some() => return Ok(text.clone()),
-            (OperatorKind::Print, _) => return self.environment.render_str("{{ _0 }}", context()).map(Value::from),
-            (OperatorKind::Attribute, [map]) if map.kind() == ValueKind::Map => return map.get_attr(&operator.name),
-            (OperatorKind::Equal, [left, right]) if left.as_str().is_some() && right.as_str().is_some() => {
-                return Ok(Value::from(left == right));
+    pub fn apply_operator(&self, operator: &Operator, operands: &[Value]) -> Result<Value, Error> {
+        match (operator, operands) {
+            (Operator::Print, [value]) => print_value(value),
+            (&Operator::Unpack { index, count }, [sequence]) => unpack_element(sequence, index, count),
+            (Operator::RequireList, [list]) if !matches!(list.kind(), ValueKind::Seq | ValueKind::Iterable) => {
+                Err(Error::new(ErrorKind::InvalidOperation, format!("`each` must be a list, not a {}", list.kind())))
             }
-            (OperatorKind::Contains, [part, text]) if let Some((part, text)) = part.as_str().zip(text.as_str()) => {
-                return Ok(Value::from(text.contains(part)));
+            _ => {
+                let context = list_operand_names(operands.len()).into_iter().zip(operands.iter().cloned());
+                self.compile_operator(operator, operands.len())?.eval(Value::from_pairs(context))
             }
-            _ => {}
         }
-        let cached = self.compiled.borrow().get(operator).cloned();
-        let expression = match cached {
-            Some(expression) => expression,
-            None => {
-                let expression = self.environment.compile_expression_owned(operator.format_pattern(format_name))?;
-                self.compiled.borrow_mut().entry(operator.clone()).or_insert(Rc::new(expression)).clone()
-            }
+    }
+
+    fn compile_operator(
+        &self,
+        operator: &Operator,
+        operand_count: usize,
+    ) -> Result<Rc<Expression<'static, 'static>>, Error> {
+        let key = (operator.clone(), operand_count);
+        if let Some(expression) = self.compiled.borrow().get(&key) {
+            return Ok(expression.clone());
+        }
+        let source = match operator {
+            Operator::GuardedAttribute(name) => format!("_0 | {ATTRIBUTE_FILTER}(\"{name}\")"),
+            Operator::Materialize => format!("{BIND_FUNCTION}(_0)"),
+            _ => operator.format_source(&list_operand_names(operand_count)),
         };
-        expression.eval(context())
+        let expression = Rc::new(get_expression_environment().compile_expression_owned(source)?);
+        self.compiled.borrow_mut().insert(key, expression.clone());
+        Ok(expression)
     }
+}
 
-    /// Returns a global function, such as `range`.
-    pub fn get_global(&self, name: &str) -> Option<Value> {
-        self.environment.globals().find(|global| global.0 == name).map(|global| global.1)
+fn list_operand_names(count: usize) -> Vec<String> {
+    (0..count).map(|index| format!("_{index}")).collect()
+}
+
+fn unpack_element(sequence: &Value, index: usize, count: usize) -> Result<Value, Error> {
+    let Some(elements) = sequence.as_object().and_then(|object| object.try_iter()) else {
+        return Err(Error::new(ErrorKind::CannotUnpack, "value is not iterable"));
+    };
+    let mut elements: Vec<Value> = elements.take(count + 1).collect();
+    if elements.len() != count {
+        return Err(Error::new(ErrorKind::CannotUnpack, format!("sequence of wrong length (expected {count})")));
     }
+    Ok(elements.swap_remove(index))
+}
 
-    /// Returns the value of an inline `if` that is false and has no `else`.
-    pub fn get_omitted_value(&self) -> Value {
-        self.apply_operator(&Operator::new(OperatorKind::Other, "if", "0 if false"), &[]).unwrap_or_default()
+/// Returns the value of an inline `if` that is false and has no `else`.
+pub(super) fn get_omitted_value() -> Value {
+    let expression = get_expression_environment().compile_expression("0 if false");
+    expression.and_then(|expression| expression.eval(())).expect("the expression is valid")
+}
+
+/// Returns whether `value` is that of [`get_omitted_value`]. Unlike any other undefined value, it can be printed.
+pub(super) fn is_omitted(value: &Value) -> bool {
+    value.is_undefined() && print_value(value).is_ok()
+}
+
+fn print_value(value: &Value) -> Result<Value, Error> {
+    match value.as_str() {
+        Some(text) => Ok(text.into()),
+        None => get_expression_environment().render_str("{{ value }}", minijinja::context! { value }).map(Value::from),
     }
 }

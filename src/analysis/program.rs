@@ -5,13 +5,16 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use indexmap::IndexSet;
-use serde_json::{Value as Json, json};
+use serde_json::json;
 
 use super::context::Context;
-use super::evaluator::{Dependency, Evaluator, Events, NO_ORIGIN, Role};
-use super::{AnalysisArena, Condition, Marker, Origin, Segment, Term, TermId, Type};
-use crate::pack::{ComponentId, Components, Name, PackContents, ResolvedPrompt, ResolvedTool, VariantId};
+use super::evaluator::{AnalysisQuery, Dependency, Evaluator, LayoutUse, NO_ORIGIN, RenderContext};
+use super::{AnalysisArena, Condition, Event, Events, Field, Function, Marker, Segment, SourcePosition, Term, TermId};
+use crate::pack::{Components, Manifest, Name, PackContents, ResolvedPrompt, ResolvedTool, VariantId};
 use crate::render::PARALLEL_TOOL_CALLS;
+
+/// Text inside residuals is listed up to this many segments.
+const MAX_VISIBLE_SEGMENTS: usize = 1_000_000;
 
 pub(crate) struct Program {
     pub prompt: Arc<str>,
@@ -53,7 +56,7 @@ pub(crate) struct ProgramTool {
 
 pub(crate) struct VolatileRead {
     pub subject: Subject,
-    pub origin: Origin,
+    pub origin: SourcePosition,
     pub input: usize,
     pub condition: Condition,
 }
@@ -69,19 +72,49 @@ struct Builder<'a> {
 
 impl Program {
     pub fn new(context: &Context, variant: &ResolvedPrompt) -> Self {
+        // Every key that a build reads must be in the segments.
+        let ResolvedPrompt {
+            layout,
+            messages,
+            tools,
+            errors,
+            // The builder reads these.
+            role: _,
+            has_mcp_tools: _,
+            placeholders: _,
+            request: _,
+            output: _,
+            // The evaluator reads these.
+            labels: _,
+            separator: _,
+            forms: _,
+            definitions: _,
+            config: _,
+            // These identify the program.
+            index: _,
+            id: _,
+            prompt: _,
+            // Only `check` reads it.
+            budget: _,
+        } = variant;
+        let pack = context.get_contents();
         let mut evaluator = Evaluator::new(context, Some(variant));
-        variant.errors.iter().for_each(|error| _ = evaluator.record_error(None, error.clone()));
-        let (is_native, segments) = (evaluator.is_native(NO_ORIGIN), evaluator.assemble_layout(&variant.layout));
-        let mut builder =
-            Builder { arena: context.arena, pack: context.get_contents(), variant, evaluator, is_native, segments };
-        for item in &variant.messages {
-            let (segments, breakpoint) =
-                builder.evaluator.evaluate_subject(Subject::Messages, |evaluator| evaluator.render_messages(item));
-            builder.segments.extend(segments.into_iter().chain(breakpoint));
+        for error in errors {
+            evaluator.record_error(None, error.clone());
         }
-        let tools = Vec::from_iter(variant.tools.iter().map(|form| builder.add_tool(form)));
+        let is_native = evaluator.get_native_condition(NO_ORIGIN);
+        let mut segments = evaluator.assemble_layout(layout, LayoutUse::Prompt);
+        for item in messages {
+            segments.extend(evaluator.render_messages(item));
+        }
+        let mut builder = Builder { arena: context.arena, pack, variant, evaluator, is_native, segments };
+        let tools: Vec<ProgramTool> = tools.iter().map(|form| builder.add_tool(form)).collect();
+        let has_mcp_tools = builder.add_mcp_tools();
+        let has_tools = context.arena.or_all(tools.iter().map(|tool| tool.is_enabled).chain([has_mcp_tools]));
         builder.add_placeholders();
-        builder.add_settings(&tools);
+        builder.add_settings(has_tools);
+        builder.add_tool_result();
+        builder.remove_unread_usages();
         let Builder { mut evaluator, segments, .. } = builder;
         Self {
             prompt: variant.prompt.clone(),
@@ -106,23 +139,31 @@ impl Program {
 
     /// Returns the segments that a model reads, and the text inside their residuals.
     pub fn list_visible_segments(&self, arena: &AnalysisArena) -> Vec<Segment> {
-        let (mut segments, mut visited) = (Vec::<Segment>::with_capacity(self.segments.len()), HashSet::default());
-        let runs = self.segments.chunk_by(|left, right| left.subject == right.subject);
-        runs.filter(|run| *self.get_subject(&run[0]) != Subject::Placeholders).for_each(|run| segments.extend(run));
-        let mut pending =
-            Vec::from_iter(segments.iter().filter(|it| arena.has_nested_text(it.term)).map(|it| (*it, it.term)));
-        while let Some((outer, term)) = pending.pop() {
+        let mut segments = Vec::with_capacity(self.segments.len());
+        for run in self.segments.chunk_by(|left, right| left.subject == right.subject) {
+            if *self.get_subject(&run[0]) != Subject::Placeholders {
+                segments.extend_from_slice(run);
+            }
+        }
+        let has_text = |term| arena.get_properties(term).has_text;
+        // Each term to search, with the segment that contains it.
+        let mut pending: Vec<(Segment, TermId)> =
+            segments.iter().filter(|segment| has_text(segment.term)).map(|segment| (*segment, segment.term)).collect();
+        let mut visited = HashSet::default();
+        while let Some((outer, term)) = pending.pop().filter(|_| segments.len() < MAX_VISIBLE_SEGMENTS) {
+            if !has_text(term) || !visited.insert((outer.condition, term)) {
+                continue;
+            }
             match &*arena.get_term(term) {
-                _ if !arena.has_nested_text(term) || !visited.insert((outer.condition, term)) => {}
                 Term::Text(inner) => {
-                    let inner = arena
-                        .restrict_segments(inner, outer.condition)
-                        .into_iter()
-                        .map(|it| Segment { subject: outer.subject, ..it });
-                    let inner = Vec::from_iter(inner);
-                    pending.extend(inner.iter().filter(|it| !arena.is_literal(it.term)).map(|it| (*it, it.term)));
-                    segments.extend(inner);
+                    for segment in arena.restrict_segments(inner, outer.condition) {
+                        let segment = Segment { subject: outer.subject, ..segment };
+                        segments.push(segment);
+                        pending.push((segment, segment.term));
+                    }
                 }
+                // Its operands are all that a template can read, and not what it prints.
+                Term::Derived(Function::Opaque, _) => {}
                 term => pending.extend(term.list_operands().into_iter().map(|operand| (outer, operand))),
             }
         }
@@ -132,10 +173,15 @@ impl Program {
     /// Evaluates each `[check] require` condition, and returns it with its events.
     pub fn evaluate_requirements(context: &Context, variant: &ResolvedPrompt) -> Vec<(Condition, Events)> {
         let mut evaluator = Evaluator::new(context, Some(variant));
-        let requirements = context.get_contents().manifest.require.iter();
-        requirements
-            .map(|it| evaluator.capture_events(|evaluator| evaluator.evaluate_condition(Some(it), Role::default())))
-            .collect()
+        let mut results = Vec::new();
+        for requirement in &context.get_contents().manifest.require {
+            results.push(
+                evaluator.capture_events(|evaluator| {
+                    evaluator.evaluate_condition(Some(requirement), RenderContext::default())
+                }),
+            );
+        }
+        results
     }
 
     pub fn get_subject(&self, segment: &Segment) -> &Subject {
@@ -158,91 +204,138 @@ impl fmt::Display for Subject {
     }
 }
 
-impl<'a> Builder<'a> {
-    fn add_subject(&mut self, subject: Subject, evaluate: impl FnOnce(&mut Evaluator<'a>) -> Vec<Segment>) {
-        self.segments.extend(self.evaluator.evaluate_subject(subject, evaluate).0);
+impl Builder<'_> {
+    fn add_segments(&mut self, subject: Subject, segments: Vec<Segment>) {
+        self.segments.extend(self.evaluator.tag_segments(subject, segments));
+    }
+
+    fn add_setting(&mut self, name: &'static str, field: Field, condition: Condition, operands: &[TermId]) {
+        self.add_segments(Subject::Setting(name), vec![self.arena.create_field(field, condition, operands)]);
     }
 
     fn add_tool(&mut self, form: &Arc<ResolvedTool>) -> ProgramTool {
-        self.add_subject(Subject::Tool(form.name.clone()), |evaluator| evaluator.get_tool_segments(form.tool));
-        let (is_enabled, _) = self.evaluator.capture_events(|evaluator| evaluator.is_tool_enabled(form.tool));
-        let get_description =
-            |evaluator: &mut Evaluator| evaluator.get_tool_attribute(form.tool, "description").unwrap_or_default();
-        let description =
-            if is_enabled.is_false() { TermId::EMPTY } else { self.evaluator.capture_events(get_description).0 };
-        ProgramTool { form: form.clone(), is_enabled, description: self.evaluator.print_value(description, NO_ORIGIN) }
+        let subject = Subject::Tool(form.name.clone());
+        let (segments, _) = self.evaluator.track_volatile(&subject, |evaluator| evaluator.get_tool_segments(form.tool));
+        self.add_segments(subject, segments);
+        // The events of both values have been recorded for the segments.
+        let (tool, _) = self.evaluator.capture_events(|evaluator| {
+            let is_enabled = evaluator.get_enabled_condition(form.tool);
+            let description =
+                if is_enabled.is_false() { None } else { evaluator.get_tool_attribute(form.tool, "description") };
+            let description = evaluator.print_value(description.unwrap_or(TermId::EMPTY), NO_ORIGIN);
+            ProgramTool { form: form.clone(), is_enabled, description }
+        });
+        tool
+    }
+
+    /// Returns the condition under which the prompt has an MCP tool.
+    fn add_mcp_tools(&mut self) -> Condition {
+        if !self.variant.has_mcp_tools {
+            return Condition::FALSE;
+        }
+        let (is_enabled, _) = self.evaluator.track_volatile(&Subject::McpTools, |evaluator| {
+            evaluator.read_input(Manifest::MCP_SERVERS, NO_ORIGIN);
+            evaluator.evaluate_mcp_filter()
+        });
+        self.add_segments(Subject::McpTools, vec![self.arena.create_field(Field::McpTool, is_enabled, &[])]);
+        self.evaluator.quantify_items(is_enabled)
     }
 
     /// `--format json` prints the placeholders, whether or not a template reads them.
     fn add_placeholders(&mut self) {
-        let (arena, names) = (self.arena, &self.pack.names);
-        let own = self.variant.placeholders.keys().map(AsRef::as_ref);
-        for name in IndexSet::<&str>::from_iter([names.placeholders[0].as_str()].into_iter().chain(own)) {
+        let names = &self.pack.names;
+        let own_names = self.variant.placeholders.keys().map(AsRef::as_ref);
+        for name in IndexSet::<&str>::from_iter([names.placeholders[0].as_str()].into_iter().chain(own_names)) {
             let Some(Name::Placeholder(index)) = names.get(name) else { continue };
-            self.add_subject(Subject::Placeholders, |evaluator| {
-                let text = evaluator.render_placeholder(index).unwrap_or(TermId::EMPTY);
-                [
-                    arena.create_field("placeholder", &[arena.intern_literal(name)]),
-                    evaluator.print_value(text, NO_ORIGIN),
-                ]
-                .concat()
-            });
+            let (text, events) = self.evaluator.capture_events(|evaluator| evaluator.render_placeholder(index));
+            let is_present = self.arena.not(self.record_placeholder_events(index, events));
+            let mut segments =
+                vec![self.arena.create_field(Field::Placeholder, Condition::TRUE, &[self.arena.intern_literal(name)])];
+            segments.extend(self.evaluator.print_value(text.unwrap_or(TermId::EMPTY), NO_ORIGIN));
+            self.add_segments(Subject::Placeholders, self.arena.restrict_segments(&segments, is_present));
         }
     }
 
-    fn add_settings(&mut self, tools: &[ProgramTool]) {
-        let (arena, pack, variant, is_native) = (self.arena, self.pack, self.variant, self.is_native);
-        let create_flag = |name: &str, condition| arena.restrict_segments(&arena.create_field(name, &[]), condition);
-        let create_setting =
-            |name: &str, value: Json| arena.create_field(name, &[arena.intern_literal(&value.to_string())]);
-        let mut has_tools = arena.or_all(tools.iter().map(|tool| tool.is_enabled));
-        self.add_subject(Subject::McpTools, |evaluator| {
-            let has_mcp_tools = if variant.has_mcp_tools { evaluator.evaluate_mcp_filter() } else { Condition::FALSE };
-            has_tools = arena.or(has_tools, arena.eliminate_loop_variables(has_mcp_tools, 1));
-            create_flag("mcp", has_mcp_tools)
-        });
-        self.add_subject(Subject::Setting("native tool calls"), |_| create_flag("native", is_native));
-        self.add_subject(Subject::Setting("role"), |_| {
-            create_setting("role", json!([variant.role, pack.manifest.native_only]))
-        });
-        self.add_subject(Subject::Setting("request options"), |evaluator| {
-            let reads_define =
-                arena.and(is_native, arena.and(has_tools, variant.request.parallel_tool_calls.is_none().into()));
-            let is_parallel =
-                evaluator.run_under(reads_define, |evaluator| evaluator.evaluate_named_define(PARALLEL_TOOL_CALLS));
-            let values = is_parallel.into_iter().flat_map(|it| [("parallel", it), ("sequential", arena.not(it))]);
-            let flags = values.flat_map(|(name, condition)| create_flag(name, arena.and(reads_define, condition)));
-            create_setting("request", json!(variant.request)).into_iter().chain(flags).collect()
-        });
-        self.add_subject(Subject::Setting("output schema"), |evaluator| {
-            let schema =
-                variant.output.as_ref().map(|schema| evaluator.render_schema(schema.to_json().to_string(), [schema]));
-            arena.create_field("output", schema.as_slice())
-        });
-        self.add_subject(Subject::Setting("section priority"), |_| {
-            let get_priority = |component: ComponentId| {
-                let priority = pack
-                    .list_definitions(variant, component)
-                    .find_map(|it| it.get_contents(&pack.layers).ok()?.priority)?;
-                Some(create_setting("priority", json!([pack.components.get_id(component), priority])))
-            };
-            variant.layout.list_components().filter_map(get_priority).flatten().collect()
-        });
-        self.add_subject(Subject::Setting("tool result format"), |evaluator| {
-            let [result, default_text] =
-                ["result", "default"].map(|name| arena.intern_derived(name, Type::Defined, &[]));
-            let text = evaluator.render_styled_text(Components::TOOL_RESULT, ("result", result), default_text);
-            arena.create_field("tool result", &[text])
+    /// A placeholder whose first failure is an unset input is omitted. Returns the condition that it reads one.
+    fn record_placeholder_events(&mut self, index: usize, events: Events) -> Condition {
+        let arena = self.arena;
+        if !events.keys().any(|event| matches!(event.unwrap_hint(), Event::RequiredInput(_))) {
+            self.evaluator.repeat_events(&events);
+            return Condition::FALSE;
+        }
+        // Which of two failures comes first is an unknown function of the sources.
+        let mut operands = self.evaluator.list_query_sources(AnalysisQuery::Placeholder(index));
+        operands.push(self.evaluator.summarize_events(&events));
+        let unknown_order = Event::Fallible(NO_ORIGIN, arena.intern_derived(Function::Opaque, operands));
+        // A hint stands for a read that is among the other failures, and cannot be told from them.
+        if events.keys().any(|event| matches!(event, Event::Hint(read) if matches!(**read, Event::RequiredInput(_)))) {
+            self.evaluator.record_hints(events);
+            self.evaluator.record_event(unknown_order);
+            return Condition::FALSE;
+        }
+        let (reads, others): (Events, Events) =
+            events.into_iter().partition(|(event, _)| matches!(event, Event::RequiredInput(_)));
+        let is_unset = self.evaluator.get_failure_condition(&reads);
+        let has_both = arena.and(is_unset, self.evaluator.get_failure_condition(&others));
+        self.evaluator.record_hints(reads);
+        self.evaluator.run_under(arena.not(is_unset), |evaluator| evaluator.repeat_events(&others));
+        self.evaluator.record_event_under(has_both, unknown_order);
+        is_unset
+    }
+
+    fn add_settings(&mut self, has_tools: Condition) {
+        let arena = self.arena;
+        let variant = self.variant;
+        self.add_setting("native tool calls", Field::Native, self.is_native, &[]);
+        let role = json!([variant.role, self.pack.manifest.native_only]);
+        self.add_setting("role", Field::Role, Condition::TRUE, &[arena.intern_literal(&role.to_string())]);
+        let options = arena.intern_literal(&json!(variant.request).to_string());
+        self.add_setting("request options", Field::Request, Condition::TRUE, &[options]);
+
+        let reads_define =
+            arena.and_all([self.is_native, has_tools, variant.request.parallel_tool_calls.is_none().into()]);
+        let define =
+            self.evaluator.run_under(reads_define, |evaluator| evaluator.evaluate_named_define(PARALLEL_TOOL_CALLS));
+        if let Some(is_parallel) = define {
+            self.add_setting("request options", Field::ParallelCalls(true), arena.and(reads_define, is_parallel), &[]);
+            self.add_setting(
+                "request options",
+                Field::ParallelCalls(false),
+                arena.and_not(reads_define, is_parallel),
+                &[],
+            );
+        }
+        if let Some(schema) = &variant.output {
+            let schema = self.evaluator.render_schema(schema);
+            self.add_setting("output schema", Field::Output, Condition::TRUE, &[schema]);
+        }
+    }
+
+    /// Only `TOOL_DEFINITIONS` reads the segments of a parameter's usage.
+    fn remove_unread_usages(&mut self) {
+        if self.evaluator.has_read_tool_definitions() {
+            return;
+        }
+        let mut usage_subject = None;
+        self.segments.retain(|segment| {
+            if let Some(Marker::Field(field)) = self.arena.get_marker(segment.term) {
+                usage_subject = (field == Field::Usage).then_some(segment.subject);
+            }
+            usage_subject != Some(segment.subject)
         });
     }
-}
 
-impl AnalysisArena {
-    /// Returns the marker that starts the field called `name`.
-    pub(super) fn create_field(&self, name: &str, operands: &[TermId]) -> Vec<Segment> {
-        vec![Segment::new(
-            Condition::TRUE,
-            self.intern_marker(Marker::Field, [&[self.intern_literal(name)], operands].concat()),
-        )]
+    /// Only a request with a tool's result renders that component, so its failures are no part of a build.
+    fn add_tool_result(&mut self) {
+        let arena = self.arena;
+        let result = arena.intern_derived(Function::ToolResult, []);
+        let default_text =
+            arena.intern_text(vec![Segment::new(Condition::TRUE, arena.intern_derived(Function::ToolResultText, []))]);
+        let (text, events) = self.evaluator.capture_events(|evaluator| {
+            evaluator.render_formatter(Components::TOOL_RESULT, ("result", result), default_text)
+        });
+        let operands = [text, self.evaluator.summarize_events(&events)];
+        self.add_setting("tool result format", Field::ToolResult, Condition::TRUE, &operands);
+        self.evaluator.record_hints(events);
     }
 }

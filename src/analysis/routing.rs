@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use index_vec::IndexVec;
 
-use super::Condition;
 use super::context::Context;
-use super::evaluator::{Evaluator, Events, Role};
+use super::evaluator::{Evaluator, RenderContext};
+use super::{Condition, Events};
 use crate::pack::VariantId;
 
 pub(crate) struct Routing {
@@ -28,28 +28,40 @@ pub(crate) struct Tie {
 
 impl Routing {
     pub fn new(context: &Context) -> Self {
-        let (arena, variants) = (context.arena, &context.get_contents().variants);
-        let (headers, mut evaluator) = (variants.get_all(), Evaluator::new(context, None));
-        let (mut routes, mut ties) = (IndexVec::from_vec(vec![Condition::FALSE; headers.len()]), Vec::new());
+        let arena = context.arena;
+        let variants = &context.get_contents().variants;
+        let headers = variants.get_all();
+        let mut evaluator = Evaluator::new(context, None);
+        let mut routes = IndexVec::from_vec(vec![Condition::FALSE; headers.len()]);
+        let mut ties = Vec::new();
         let mut is_unmatched = Condition::TRUE;
         for group in variants.matchers.chunk_by(|&left, &right| headers[left].priority == headers[right].priority) {
-            let (mut has_match, mut has_tie) = (Condition::FALSE, Condition::FALSE);
+            let mut has_match = Condition::FALSE;
+            let mut has_tie = Condition::FALSE;
             for &variant in group {
-                let evaluate = |evaluator: &mut Evaluator| {
-                    evaluator.evaluate_condition(headers[variant].matcher.as_ref(), Role::default())
-                };
-                let (is_match, events) = evaluator.capture_events(evaluate);
-                evaluator.run_under(is_unmatched, |evaluator| evaluator.repeat_events(&events));
+                let is_match = evaluator.run_with_events_under(is_unmatched, |evaluator| {
+                    evaluator.evaluate_condition(headers[variant].matcher.as_ref(), RenderContext::default())
+                });
                 routes[variant] = arena.and(is_unmatched, is_match);
                 let condition = arena.and(has_match, routes[variant]);
-                ties.extend((!condition.is_false()).then_some(Tie { variant, condition }));
-                (has_match, has_tie) = (arena.or(has_match, is_match), arena.or(has_tie, condition));
+                if !condition.is_false() {
+                    ties.push(Tie { variant, condition });
+                }
+                has_match = arena.or(has_match, is_match);
+                has_tie = arena.or(has_tie, condition);
             }
-            group.iter().for_each(|&variant| routes[variant] = arena.and_not(routes[variant], has_tie));
+            for &variant in group {
+                routes[variant] = arena.and_not(routes[variant], has_tie);
+            }
             is_unmatched = arena.and_not(is_unmatched, has_match);
         }
         routes[variants.generic] = arena.or(routes[variants.generic], is_unmatched);
-        let (required_inputs, named_conditions) = (evaluator.list_required_inputs(), evaluator.list_boolean_defines());
-        Self { routes, ties, required_inputs, named_conditions, events: evaluator.events }
+        Self {
+            routes,
+            ties,
+            required_inputs: evaluator.list_required_inputs(),
+            named_conditions: evaluator.list_boolean_defines(),
+            events: evaluator.events,
+        }
     }
 }

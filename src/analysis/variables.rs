@@ -9,6 +9,7 @@ use minijinja::Value;
 use minijinja::value::Serde;
 use serde_json::Value as Json;
 
+use super::diagram::Nesting;
 use super::{AnalysisArena, Condition, Interval, ModelField, Term, TermId, Type, Variable};
 use crate::pack::Kind;
 use crate::{Pack, Version};
@@ -75,40 +76,44 @@ impl AnalysisArena {
     }
 
     /// Returns the condition that the encoded value of `term` is in `interval`.
-    pub(super) fn is_encoded_within(&self, term: TermId, encoding: Encoding, interval: Interval) -> Condition {
-        self.is_within(self.get_variable(term, encoding), &[interval])
+    pub(super) fn test_encoded_range(&self, term: TermId, encoding: Encoding, interval: Interval) -> Condition {
+        self.create_range_test(self.get_variable(term, encoding), &[interval])
+    }
+
+    /// Returns the condition that `term`, of whose value nothing more is known, is true.
+    pub(super) fn test_truth(&self, term: TermId) -> Condition {
+        self.test_encoded_range(term, Encoding::Truth, (1, 1))
     }
 
     /// Returns the condition that the encoded value of a numeric term is in the interval from `min` to `max`.
-    pub(super) fn is_number_within(&self, term: TermId, (min, max): (i64, i64)) -> Condition {
+    pub(super) fn test_number_range(&self, term: TermId, (min, max): (i64, i64)) -> Condition {
         match &*self.get_term(term) {
             Term::Apply(operator, operands) if operator.is_length() => {
-                let is_within = self.is_encoded_within(term, Encoding::Length, (min, max));
                 // Whether text is empty is a fact about its `Text` variable.
                 match (self.get_type(operands[0]), (min.max(0), max)) {
-                    (Type::Text, (0, 0)) => self.is_equal_to_literal(operands[0], TermId::EMPTY),
-                    (Type::Text, (1, i64::MAX)) => self.not(self.is_equal_to_literal(operands[0], TermId::EMPTY)),
-                    _ => is_within,
+                    (Type::Text, (0, 0)) => self.test_equality(operands[0], TermId::EMPTY),
+                    (Type::Text, (1, i64::MAX)) => self.not(self.test_equality(operands[0], TermId::EMPTY)),
+                    _ => self.test_encoded_range(term, Encoding::Length, (min, max)),
                 }
             }
-            _ if self.get_type(term) == Type::Integer => self.is_encoded_within(term, Encoding::Integer, (min, max)),
-            _ => self.is_encoded_within(term, Encoding::Float, (min, max)),
+            _ if self.get_type(term) == Type::Integer => self.test_encoded_range(term, Encoding::Integer, (min, max)),
+            _ => self.test_encoded_range(term, Encoding::Float, (min, max)),
         }
     }
 
     /// Returns the condition that `term` equals the text `literal`.
-    pub(super) fn is_equal_to_literal(&self, term: TermId, literal: TermId) -> Condition {
+    pub(super) fn test_equality(&self, term: TermId, literal: TermId) -> Condition {
         let variable = self.get_variable(term, Encoding::Text);
         let index =
-            self.get_variable_info(variable).map_or(0, |it| it.values.borrow_mut().insert_full(literal).0) as i64;
-        self.is_within(variable, &[(index, index)])
+            self.get_variable_info(variable).map_or(0, |info| info.values.borrow_mut().insert_full(literal).0) as i64;
+        self.create_range_test(variable, &[(index, index)])
     }
 
     /// Returns each value of a finite input or model field, with the condition that it has that value.
     pub fn list_finite_values(&self, term: TermId) -> Vec<(Condition, TermId)> {
         let variable = self.get_variable(term, Encoding::Finite);
         let values = self.get_variable_info(variable).map(|info| info.values.borrow().clone()).unwrap_or_default();
-        (0..).zip(values).map(|(index, value)| (self.is_within(variable, &[(index, index)]), value)).collect()
+        (0..).zip(values).map(|(index, value)| (self.create_range_test(variable, &[(index, index)]), value)).collect()
     }
 
     /// Returns the condition that the text of a finite model `field` satisfies `predicate`.
@@ -116,20 +121,26 @@ impl AnalysisArena {
         let variable = self.get_variable(self.intern_term(Term::Model(field)), Encoding::Finite);
         let values = (0..).zip(&self.variables.model_values[&field]);
         let selected = values.filter(|(_, value)| value.as_str().is_some_and(&predicate));
-        self.is_within(variable, &Vec::from_iter(selected.map(|(index, _)| (index, index))))
+        self.create_range_test(variable, &Vec::from_iter(selected.map(|(index, _)| (index, index))))
     }
 
-    pub fn is_version_at_least(&self, version: Option<Version>) -> Condition {
+    pub fn test_minimum_version(&self, version: Option<Version>) -> Condition {
         let term = self.intern_term(Term::Model(ModelField::Version));
-        self.is_encoded_within(term, Encoding::Version, (encode_version(version), i64::MAX))
+        self.test_encoded_range(term, Encoding::Version, (encode_version(version), i64::MAX))
     }
 
     /// Returns the integer that stands for `value`; `None` if the value does not have the variable's type.
     pub(super) fn encode_value(&self, info: &VariableInfo, value: &Value) -> Option<i64> {
-        let find_index = || info.values.borrow().get_index_of(&self.try_intern_value(value.clone())?);
+        // Whether text is marked as safe does not affect equality.
+        let intern_value =
+            || value.as_str().map(|text| self.intern_literal(text)).or_else(|| self.try_intern_value(value.clone()));
+        let find_index = || info.values.borrow().get_index_of(&intern_value()?);
         Some(match info.encoding {
             Encoding::Truth => value.is_true().into(),
-            Encoding::Integer | Encoding::Length => value.as_i64()?,
+            Encoding::Integer | Encoding::Length => {
+                // A larger integer compares with every constant of a condition as the nearest bound does.
+                value.as_i64().or_else(|| Some(f64::try_from(value.clone()).ok()? as i64))?
+            }
             Encoding::Float => encode_float(f64::try_from(value.clone()).ok()?),
             Encoding::Text => find_index().map_or(i64::MAX, |index| index as i64),
             Encoding::Finite => find_index()? as i64,
@@ -142,12 +153,14 @@ impl AnalysisArena {
             return variable;
         }
         let finite_values = match &*self.get_term(term) {
-            Term::Input(name, value_type) => self.variables.choices.get(&(name.to_string(), *value_type)),
+            Term::Input(input) => self.variables.choices.get(&(input.name.to_string(), input.value_type)),
             Term::Model(field) => self.variables.model_values.get(field),
             _ => None,
         };
         let values: IndexSet<TermId> = match encoding {
-            Encoding::Finite => finite_values.into_iter().flatten().map(|it| self.intern_value(Serde(it))).collect(),
+            Encoding::Finite => {
+                finite_values.into_iter().flatten().map(|value| self.intern_value(Serde(value))).collect()
+            }
             Encoding::Text => [TermId::EMPTY].into(),
             _ => IndexSet::new(),
         };
@@ -158,7 +171,9 @@ impl AnalysisArena {
             Encoding::Version => (encode_version(None), i64::MAX),
             Encoding::Integer | Encoding::Float => (i64::MIN, i64::MAX),
         };
-        let variable = self.create_variable(bounds, self.get_term_loop_depth(term));
+        let properties = self.get_properties(term);
+        let variable =
+            self.create_variable(bounds, Nesting { loop_depth: properties.loop_depth, term_height: properties.height });
         self.variables.ids.borrow_mut().insert((term, encoding), variable);
         let info = VariableInfo { term, encoding, values: RefCell::new(values) };
         self.variables.infos.borrow_mut().insert(variable, Rc::new(info));

@@ -25,16 +25,21 @@ impl Analysis<'_> {
         context.coverage.borrow_mut().named_conditions = self.context.coverage.borrow().named_conditions.clone();
         // A result that depends on an edit only through other queries is kept, since each use checks those.
         for (&query, results) in self.context.query_results.borrow().iter() {
-            let unedited = results.iter().filter(|result| !result.dependencies.iter().any(|it| edits.is_edited(it)));
+            let unedited = results
+                .iter()
+                .filter(|result| !result.dependencies.iter().any(|dependency| edits.is_edited(dependency)));
             context.query_results.borrow_mut().insert(query, unedited.cloned().collect());
         }
         let routing = Routing::new(&context);
         let programs = if edits.has_definitions {
             pack.0.list_prompt_variants().map(|variant| Rc::new(Program::new(&context, variant))).collect()
         } else {
-            let update = |(program, (prompt, variant)): (&Rc<Program>, _)| match edits.affects_program(program) {
-                true => Rc::new(Program::new(&context, pack.0.resolve_prompt(prompt, variant))),
-                false => program.clone(),
+            let update = |(program, (prompt, variant)): (&Rc<Program>, _)| {
+                if edits.affects_program(program) {
+                    Rc::new(Program::new(&context, pack.0.resolve_prompt(prompt, variant)))
+                } else {
+                    program.clone()
+                }
             };
             self.programs.iter().zip(pack.0.list_prompt_indices()).map(update).collect()
         };
@@ -44,7 +49,8 @@ impl Analysis<'_> {
     /// Lists the indices of the programs that may differ in another `version` of the pack.
     pub fn list_edited_programs(&self, version: Option<&Pack>) -> impl Iterator<Item = usize> {
         let edits = version.and_then(|pack| Edits::new(self, pack)).filter(|edits| !edits.has_definitions);
-        let is_edited = move |&index: &usize| edits.as_ref().is_none_or(|it| it.affects_program(&self.programs[index]));
+        let is_edited =
+            move |&index: &usize| edits.as_ref().is_none_or(|edits| edits.affects_program(&self.programs[index]));
         (0..self.programs.len()).filter(is_edited)
     }
 }
@@ -68,7 +74,7 @@ impl<'a> Edits<'a> {
             }
             Dependency::Include(file) => self.paths.contains(&file.path),
             Dependency::Failure => true,
-            Dependency::Fact(..) | Dependency::Query(..) => false,
+            Dependency::Fact(..) | Dependency::Query(..) | Dependency::Source(_) => false,
         }
     }
 

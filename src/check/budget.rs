@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde_json::Value as Json;
 
 use super::Checker;
-use crate::analysis::{Condition, Goal, Marker, Program, Subject, TermId};
+use crate::analysis::{Condition, Function, Goal, Marker, Program, Segment, Subject, TermId};
 use crate::pack::{Data, Kind, Name};
 use crate::tokenizer::TokenCounter;
 use crate::{Code, Error};
@@ -16,69 +16,82 @@ use crate::{Code, Error};
 const FIELD_TOKENS: u64 = 10;
 
 pub(super) fn check_budgets(checker: &mut Checker) {
-    let (arena, analysis, mut counter) = (checker.arena, checker.analysis, TokenCounter::default());
-    for (index, (program, variant)) in
-        analysis.programs.iter().zip(analysis.context.get_contents().list_prompt_variants()).enumerate()
-    {
-        let Some((budget, text)) = &variant.budget else { continue };
+    let Checker { arena, analysis, pack, .. } = *checker;
+    let mut counter = TokenCounter::default();
+    for (index, (program, variant)) in analysis.programs.iter().zip(pack.list_prompt_variants()).enumerate() {
+        let Some((budget, budget_text)) = &variant.budget else { continue };
         let goal = Goal {
             initial_inputs: list_largest_examples(checker),
             ..analysis.create_goal((index, Condition::TRUE), false)
         };
-        let (_, condition) = arena.find_maximum(weigh_segments(checker, program, &goal, &mut counter), goal.condition);
-        let goals = [condition, goal.condition].map(|condition| Goal { condition, ..goal.clone() });
-        let witnesses = goals.iter().filter_map(|goal| analysis.solve_goal(goal));
-        let counts = witnesses
-            .filter_map(|it| Some((it.build_prompt(&analysis.context.pack).ok()?.count_tokens(&mut counter), it)));
-        if let Some((token_count, witness)) = counts.max_by_key(|it| it.0).filter(|it| it.0 > *budget) {
+        let (_, heaviest) = arena.find_maximum(weigh_segments(checker, program, &goal, &mut counter), goal.condition);
+        let count_tokens = |condition| {
+            let witness = analysis.solve_goal(&Goal { condition, ..goal.clone() })?;
+            let prompt = witness.build_prompt(&analysis.context.pack).ok()?;
+            Some((prompt.count_tokens(&mut counter), witness))
+        };
+        let counts = [heaviest, goal.condition].into_iter().filter_map(count_tokens);
+        if let Some((token_count, witness)) = counts.max_by_key(|(token_count, _)| *token_count)
+            && token_count > *budget
+        {
             let message = format!(
                 "the variant `{}` takes up to {token_count} tokens, over its budget of {budget}",
                 program.variant_id
             );
             let error = Error::new(Code::OverBudget, message)
-                .with_span(text.get_span())
+                .with_span(budget_text.get_span())
                 .with_help("`promptc explain` shows the tokens of each section and tool");
-            checker.report_witness(error, vec![(index, condition)], &witness, &[]);
+            checker.report_witness(error, vec![(index, heaviest)], &witness, &[]);
         }
     }
 }
 
-/// Returns the largest example of each open-ended input that the pack reads, where it is larger than the default.
+/// Returns the largest of the examples and the default of each open-ended input that the pack reads.
 fn list_largest_examples(checker: &Checker) -> Vec<(Arc<str>, Json)> {
-    let names = &checker.analysis.context.coverage.borrow().names;
-    let inputs = checker.pack.manifest.inputs.iter().enumerate().filter(|(index, input)| {
-        names.contains(&Name::Input(*index)) && !input.is_finite() && input.kind != Kind::Bool
-    });
-    let largest = inputs.map(|(_, input)| {
-        (
-            input,
-            input.examples.iter().map(Data::to_json).chain(input.default.clone()).max_by_key(|it| it.to_string().len()),
-        )
-    });
-    largest.filter_map(|(input, value)| Some(((*input.name).into(), value?))).collect()
+    let read_names = &checker.analysis.context.coverage.borrow().names;
+    let mut examples = Vec::new();
+    for (index, input) in checker.pack.manifest.inputs.iter().enumerate() {
+        if !read_names.contains(&Name::Input(index)) || input.is_finite() || input.kind == Kind::Bool {
+            continue;
+        }
+        let values = input.examples.iter().map(Data::to_json).chain(input.default.clone());
+        if let Some(largest) = values.max_by_key(|value| value.to_string().len()) {
+            examples.push(((*input.name).into(), largest));
+        }
+    }
+    examples
 }
 
+/// Returns the condition and the estimated tokens of each segment that the budget covers.
 fn weigh_segments(
     checker: &Checker,
     program: &Program,
     goal: &Goal,
     counter: &mut TokenCounter,
 ) -> Vec<(Condition, u64)> {
-    let (arena, analysis, segments) = (checker.arena, checker.analysis, &program.segments);
-    let definitions = segments.iter().filter(|segment| arena.get_marker(segment.term) == Some(Marker::ToolDefinition));
-    let has_tools =
-        arena.or(program.is_native, if definitions.count() > 0 { Condition::TRUE } else { Condition::FALSE });
-    let (mut weighted, mut separator_tokens) = (Vec::new(), 0);
+    let Checker { arena, analysis, .. } = *checker;
+    let segments = &program.segments;
+    let is_definition = |segment: &Segment| arena.get_function(segment.term) == Some(Function::ToolDefinition);
+    let has_tools = if segments.iter().any(is_definition) { Condition::TRUE } else { program.is_native };
+    let mut weighted = Vec::new();
+    let mut separator_tokens = 0;
     for (index, segment) in segments.iter().enumerate() {
-        // The exact conditions of line breaks and separators involve their neighbors, which would join all groups.
-        let line_breaks =
-            segments[index + 1..].iter().take_while(|next| next.term == TermId::LINE_BREAK).take(2).count();
-        let tokens = match arena.get_literal(segment.term) {
-            _ if segment.term == TermId::LINE_BREAK => continue,
-            Some(text) => counter.count_text(&(text.to_string() + &"\n".repeat(line_breaks))) as u64,
-            None if arena.get_marker(segment.term) == Some(Marker::Field) => FIELD_TOKENS,
-            None if arena.get_marker(segment.term).is_some() => continue,
-            None => counter.count_text(&analysis.solver.evaluate_text(&analysis.context, goal, segment.term)) as u64,
+        // The fields of a tool stand for its definition.
+        if segment.term == TermId::LINE_BREAK || is_definition(segment) {
+            continue;
+        }
+        let tokens = match (arena.get_literal(segment.term), arena.get_marker(segment.term)) {
+            (Some(text), _) => {
+                // The exact conditions of line breaks and separators involve their neighbors, which would join all groups.
+                let line_breaks =
+                    segments[index + 1..].iter().take(2).take_while(|next| next.term == TermId::LINE_BREAK);
+                counter.count_text(&(text.to_string() + &"\n".repeat(line_breaks.count()))) as u64
+            }
+            (None, Some(Marker::Field(_))) => FIELD_TOKENS,
+            (None, Some(_)) => continue,
+            (None, None) => {
+                counter.count_text(&analysis.solver.evaluate_text(&analysis.context, goal, segment.term)) as u64
+            }
         };
         match program.get_subject(segment) {
             Subject::Separator => separator_tokens = tokens,

@@ -16,8 +16,8 @@ pub(super) fn check_builds(checker: &mut Checker, errors: Vec<BuildError>, file_
         report.occurrences.extend(found.occurrences);
     }
     // A syntax error is a finding even where no build reaches it.
-    let syntax_errors = checker.code.iter().filter_map(|code| code.compile(checker.pack).err());
-    for error in Vec::from_iter(syntax_errors.chain(file_errors)) {
+    let syntax_errors = checker.snippets.iter().filter_map(|snippet| snippet.compile(checker.pack).err());
+    for error in syntax_errors.chain(file_errors) {
         if error.code == Code::LimitExceeded {
             return Err(error);
         }

@@ -4,39 +4,46 @@ use foldhash::HashSet;
 
 use super::Checker;
 use crate::diagnostic::is_invisible;
+use crate::pack::Snippet;
 use crate::{Code, Error};
 
 pub(super) fn check_characters(checker: &mut Checker) {
-    let (pack, mut lines) = (checker.pack, HashSet::default());
-    let in_files = pack
-        .list_files()
-        .flat_map(|file| Vec::from_iter(find_invisible(&file.text).map(|(offset, it)| (file.get_span_at(offset), it))));
+    let mut characters = Vec::new();
+    for file in checker.pack.list_files() {
+        characters.extend(find_invisible(&file.text).map(|(offset, character)| (file.get_span_at(offset), character)));
+    }
     // A quoted value can also contain one as an escape.
-    let in_values = checker
-        .code
-        .iter()
-        .flat_map(|code| find_invisible(&code.text).map(|(offset, it)| (code.text.get_span_at(offset), it)));
-    for (span, character) in in_files.chain(in_values) {
-        if lines.insert((span.get_path().to_owned(), span.get_line())) {
-            let error =
-                Error::new(Code::InvisibleCharacter, format!("invisible character U+{:04X}", u32::from(character)));
-            checker.report_error(error.with_span(span).with_help("delete it"));
+    for Snippet { text, .. } in checker.snippets {
+        characters.extend(find_invisible(text).map(|(offset, character)| (text.get_span_at(offset), character)));
+    }
+    let mut reported_lines = HashSet::default();
+    for (span, character) in characters {
+        if reported_lines.insert((span.get_path().to_owned(), span.get_line())) {
+            let message = format!("invisible character U+{:04X}", u32::from(character));
+            checker.report_error(Error::new(Code::InvisibleCharacter, message).with_span(span).with_help("delete it"));
         }
     }
 }
 
 /// Returns the invisible characters of `text`, except those that emoji and some scripts are written with.
 fn find_invisible(text: &str) -> impl Iterator<Item = (usize, char)> {
-    let is_plain = text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~' | b'\n' | b'\t'));
-    let searched = if is_plain { "" } else { text };
-    searched.char_indices().filter(move |&(offset, character)| {
-        let is_letter = |next: Option<char>| next.is_some_and(|next| !next.is_ascii() && !is_invisible(next));
-        let list_before = || text[..offset].chars().rev();
-        match u32::from(character) {
-            _ if !is_invisible(character) => false,
-            0x200C | 0x200D => !(is_letter(list_before().next()) && is_letter(text[offset..].chars().nth(1))),
-            0xE0020..=0xE007F => list_before().take(7).find(|&it| !is_invisible(it)) != Some('\u{1F3F4}'),
-            _ => true,
-        }
+    let is_printable_ascii = |character: char| matches!(character, ' '..='~' | '\n');
+    text.char_indices().filter(move |&(offset, character)| {
+        !is_printable_ascii(character) && is_invisible(character) && !is_part_of_glyph(text, offset, character)
     })
+}
+
+/// Returns whether `character`, at `offset` of `text`, is a joiner between letters or emoji, or a tag of a flag.
+fn is_part_of_glyph(text: &str, offset: usize, character: char) -> bool {
+    const BLACK_FLAG: char = '\u{1F3F4}';
+    const MAX_FLAG_TAGS: usize = 7;
+    let is_letter = |neighbor: Option<char>| neighbor.is_some_and(|other| !other.is_ascii() && !is_invisible(other));
+    let mut preceding = text[..offset].chars().rev();
+    match character {
+        '\u{200C}' | '\u{200D}' => is_letter(preceding.next()) && is_letter(text[offset..].chars().nth(1)),
+        '\u{E0020}'..='\u{E007F}' => {
+            preceding.take(MAX_FLAG_TAGS).find(|&other| !is_invisible(other)) == Some(BLACK_FLAG)
+        }
+        _ => false,
+    }
 }

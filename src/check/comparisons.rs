@@ -8,15 +8,15 @@ use crate::pack::{Kind, Name, PackContents, format_value};
 use crate::{Api, Code, Error};
 
 pub(super) fn check_comparisons(checker: &mut Checker) {
-    let (arena, pack) = (checker.arena, checker.pack);
+    let Checker { arena, pack, analysis, .. } = *checker;
     let mut choices_by_path = foldhash::HashMap::default();
-    for (origin, path, constant) in &checker.analysis.context.coverage.borrow().comparisons {
+    for (origin, path, constant) in &analysis.context.coverage.borrow().comparisons {
         let Some(choices) = choices_by_path.entry(path.clone()).or_insert_with(|| list_choices(pack, path)) else {
             continue;
         };
         let value = serde_json::json!(arena.get_constant(*constant));
-        let is_choice =
-            choices.contains(&value) || value.is_number() && choices.iter().any(|it| it.as_f64() == value.as_f64());
+        let is_choice = choices.contains(&value)
+            || value.is_number() && choices.iter().any(|choice| choice.as_f64() == value.as_f64());
         if !is_choice && pack.is_top_layer_file(&arena.get_source(*origin).get_text().get_file().path) {
             let candidates = choices.iter().map(format_value).filter(|choice| !choice.is_empty());
             checker.report_error(

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use serde::ser::{Serialize, Serializer};
 
-use crate::analysis::{Scope, format_build_command};
+use crate::analysis::{OccurrenceScope, format_build_command};
 use crate::source::join_path;
-use crate::{Code, Diagnostic, Error, Severity, Span};
+use crate::{Code, Diagnostic, Error, Pack, Severity, Span};
 
 /// A bug in a pack.
 #[derive(Debug, Clone)]
@@ -26,7 +26,7 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub(super) fn new(diagnostic: Diagnostic, scope: &Scope, flags: Option<Vec<String>>) -> Self {
+    pub(super) fn new(diagnostic: Diagnostic, scope: &OccurrenceScope, flags: Option<Vec<String>>) -> Self {
         Self {
             diagnostic,
             prompts: scope.prompts.clone(),
@@ -49,8 +49,8 @@ impl Finding {
     /// Formats the finding with its source line, with ANSI styles if `use_color`.
     pub fn to_text(&self, use_color: bool) -> String {
         let notes = self.list_notes();
-        self.diagnostic
-            .to_text_with_notes(use_color, &Vec::from_iter(notes.iter().map(|(label, text)| (*label, text.as_str()))))
+        let notes: Vec<_> = notes.iter().map(|(label, text)| (*label, text.as_str())).collect();
+        self.diagnostic.to_text_with_notes(use_color, &notes)
     }
 
     /// Formats a GitHub Actions annotation. `directory` leads from the repository's root to the pack, and ends in `/`.
@@ -74,22 +74,22 @@ impl Finding {
     }
 
     fn list_notes(&self) -> Vec<(&'static str, String)> {
-        let prompts =
-            if self.prompts.iter().all(|prompt| &**prompt == "main") { String::new() } else { self.prompts.join(", ") };
+        let is_main_only = self.prompts.iter().all(|prompt| &**prompt == Pack::MAIN_PROMPT);
+        let prompts = if is_main_only { String::new() } else { self.prompts.join(", ") };
         let notes = [
             ("prompts", prompts),
             ("variants", self.variants.join(", ")),
             ("when", self.condition.clone()),
             ("see", self.format_command().unwrap_or_default()),
         ];
-        notes.into_iter().filter(|note| !note.1.is_empty()).collect()
+        notes.into_iter().filter(|(_, text)| !text.is_empty()).collect()
     }
 }
 
 impl From<Diagnostic> for Finding {
     /// Converts an error that keeps the pack from loading.
     fn from(diagnostic: Diagnostic) -> Self {
-        Self::new(diagnostic, &Scope::default(), None)
+        Self::new(diagnostic, &OccurrenceScope::default(), None)
     }
 }
 
@@ -117,7 +117,6 @@ impl Serialize for Finding {
             condition,
             flags,
         } = self;
-        let (hint, command) = (help.as_deref().unwrap_or_default(), self.format_command());
         Record {
             code: *code,
             severity: *severity,
@@ -126,8 +125,8 @@ impl Serialize for Finding {
             prompts,
             variants,
             condition,
-            hint,
-            command,
+            hint: help.as_deref().unwrap_or_default(),
+            command: self.format_command(),
             example: flags,
         }
         .serialize(serializer)

@@ -6,6 +6,7 @@ mod characters;
 mod comparisons;
 mod discarded_text;
 mod finding;
+mod limitations;
 mod requirements;
 mod routing;
 mod suppressions;
@@ -18,6 +19,9 @@ mod unexpanded_names;
 mod unreachable_text;
 mod unused;
 mod volatile;
+mod words;
+
+use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
 
@@ -26,10 +30,9 @@ pub(crate) use comparisons::list_choices;
 pub use finding::Finding;
 use suppressions::Suppressions;
 
-use crate::analysis::{Analysis, AnalysisArena, ErrorSearch, Occurrence, Segment, SmokeBuilds, Witness};
-use crate::cleanup::dispose_value;
+use crate::analysis::{Analysis, AnalysisArena, ErrorSearch, Occurrence, Segment, SourcePosition, Witness};
 use crate::pack::{PackContents, Snippet};
-use crate::{Error, Pack, Result};
+use crate::{Error, Pack, Result, Span};
 
 /// How many programs are searched for a witness of one finding.
 const MAX_SEARCHED_PROGRAMS: usize = 4;
@@ -40,12 +43,14 @@ struct Checker<'a> {
     pack: &'a PackContents,
     analysis: &'a Analysis<'a>,
     /// Every template and expression of the pack.
-    code: &'a [Snippet],
+    snippets: &'a [Snippet],
     /// By program: the segments that a model reads, including those inside residuals.
-    texts: &'a [Vec<Segment>],
+    visible_segments: &'a [Vec<Segment>],
     /// How many of the context's units the analysis evaluated. Lints load the others.
     evaluated_unit_count: usize,
     reports: IndexMap<Error, Report>,
+    /// The constructs that are not modeled, by position.
+    notes: BTreeSet<(Span, String)>,
 }
 
 #[derive(Default)]
@@ -59,53 +64,67 @@ struct Report {
     flags: Option<Vec<String>>,
 }
 
+/// The result of a check.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct CheckOutcome {
+    /// The findings that the pack does not silence, in the order of their files.
+    pub findings: Vec<Finding>,
+    /// A line for each template that the analysis only approximates, with the construct that causes that.
+    pub notes: Vec<String>,
+}
+
 /// Returns every finding that the pack does not silence, in the order of their files.
 pub fn check_pack(pack: &Pack) -> Result<Vec<Finding>> {
+    check_pack_with_notes(pack).map(|outcome| outcome.findings)
+}
+
+/// Like [`check_pack`], and also lists the constructs that the analysis does not model.
+pub fn check_pack_with_notes(pack: &Pack) -> Result<CheckOutcome> {
     let arena = AnalysisArena::new(&[pack]);
-    let analysis = prepare_analysis(&arena, pack);
-    let findings = check_analysis(&analysis);
-    dispose_value(analysis);
-    dispose_value(arena);
-    findings
+    check_analysis(&Analysis::new(&arena, pack))
 }
 
-/// Analyzes `pack`, and meanwhile prepares the builds that confirm findings.
-pub(crate) fn prepare_analysis<'a>(arena: &'a AnalysisArena, pack: &Pack) -> Analysis<'a> {
-    Analysis::new(arena, pack)
-}
-
-pub(crate) fn check_analysis(analysis: &Analysis) -> Result<Vec<Finding>> {
-    let (arena, pack) = (analysis.arena, analysis.context.get_contents());
-    let (smoke_builds, early_reads) =
-        (SmokeBuilds::start(analysis, 0..analysis.programs.len(), drop), volatile::start_builds(analysis));
-    let (suppressions, (code, file_errors)) = (Suppressions::new(pack)?, pack.list_code());
-    let texts = Vec::from_iter(analysis.programs.iter().map(|program| program.list_visible_segments(arena)));
-    let evaluated_unit_count = analysis.context.coverage.borrow().units.len();
-    let mut checker =
-        Checker { arena, pack, analysis, code: &code, texts: &texts, evaluated_unit_count, reports: IndexMap::new() };
+pub(crate) fn check_analysis(analysis: &Analysis) -> Result<CheckOutcome> {
+    let arena = analysis.arena;
+    let pack = analysis.context.get_contents();
+    let suppressions = Suppressions::new(pack)?;
+    let (snippets, file_errors) = pack.list_code();
+    let visible_segments: Vec<_> =
+        analysis.programs.iter().map(|program| program.list_visible_segments(arena)).collect();
+    let mut checker = Checker {
+        arena,
+        pack,
+        analysis,
+        snippets: &snippets,
+        visible_segments: &visible_segments,
+        evaluated_unit_count: analysis.context.coverage.borrow().units.len(),
+        reports: IndexMap::new(),
+        notes: BTreeSet::new(),
+    };
+    // These come first, because an exceeded limit ends the check.
     let mut errors = analysis.list_errors(ErrorSearch::Exhaustive)?;
-    // These lints build nothing, and run while the worker does.
-    let lints = [
-        requirements::check_requirements,
-        comparisons::check_comparisons,
-        tool_names::check_tool_names,
-        tool_forms::check_tool_forms,
-        tool_mentions::check_tool_mentions,
-        tool_definitions::check_tool_definitions,
-        unexpanded_names::check_unexpanded_names,
-        discarded_text::check_discarded_text,
-        volatile::check_volatile_reads,
-        unused::check_unused,
-        characters::check_characters,
-        suppressions::check_comments,
-    ];
-    lints.into_iter().for_each(|lint| lint(&mut checker));
-    smoke_builds.add_errors(&mut errors)?;
+    analysis.add_smoke_errors(0..analysis.programs.len(), &mut errors)?;
+
+    requirements::check_requirements(&mut checker);
+    comparisons::check_comparisons(&mut checker);
+    tool_names::check_tool_names(&mut checker);
+    tool_forms::check_tool_forms(&mut checker);
+    tool_mentions::check_tool_mentions(&mut checker);
+    tool_definitions::check_tool_definitions(&mut checker);
+    unexpanded_names::check_unexpanded_names(&mut checker);
+    discarded_text::check_discarded_text(&mut checker);
+    volatile::check_volatile_reads(&mut checker);
+    unused::check_unused(&mut checker);
+    characters::check_characters(&mut checker);
+    suppressions::check_comments(&mut checker);
     build_errors::check_builds(&mut checker, errors, file_errors)?;
     routing::check_routing(&mut checker);
     tool_count::check_tool_count(&mut checker);
     budget::check_budgets(&mut checker);
-    volatile::check_early_reads(&mut checker, early_reads);
+    volatile::check_early_reads(&mut checker);
+    limitations::check_limitations(&mut checker);
+    // It reads the findings of the other lints.
     unreachable_text::check_unreachable_text(&mut checker);
 
     let mut findings = Vec::new();
@@ -116,7 +135,17 @@ pub(crate) fn check_analysis(analysis: &Analysis) -> Result<Vec<Finding>> {
         findings.extend(reported.map(|diagnostic| Finding::new(diagnostic.clone(), &scope, report.flags.clone())));
     }
     findings.sort_by(|left, right| left.diagnostic.span.cmp(&right.diagnostic.span));
-    Ok(findings)
+    let format_note = |(span, note): (Span, String)| format!("{}:{}: {note}", span.get_path(), span.get_line());
+    Ok(CheckOutcome { findings, notes: checker.notes.into_iter().map(format_note).collect() })
+}
+
+/// Returns the position of the byte at `offset` of the text of `segment`. For computed text, that is its tag.
+fn locate_offset(segment: &Segment, offset: usize) -> Option<SourcePosition> {
+    let mut position = segment.origin?;
+    if segment.is_verbatim {
+        position.offset += offset as u32;
+    }
+    Some(position)
 }
 
 impl Checker<'_> {

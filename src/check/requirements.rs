@@ -1,22 +1,31 @@
 //! `requirement-broken`: a `[check] require` condition that can be false.
 
 use super::Checker;
+use super::limitations::report_limitations;
 use crate::analysis::Program;
-use crate::{Code, Error};
+use crate::{Code, Error, Pack};
 
 pub(super) fn check_requirements(checker: &mut Checker) {
-    let (analysis, requirements) = (checker.analysis, &checker.pack.manifest.require);
+    let analysis = checker.analysis;
+    let requirements = &checker.pack.manifest.require;
+    if requirements.is_empty() {
+        return;
+    }
     let mut violations = vec![Vec::new(); requirements.len()];
-    for (index, program) in
-        analysis.programs.iter().enumerate().filter(|it| &*it.1.prompt == "main" && !requirements.is_empty())
-    {
+    for (index, program) in analysis.programs.iter().enumerate() {
+        if &*program.prompt != Pack::MAIN_PROMPT {
+            continue;
+        }
         let results = Program::evaluate_requirements(&analysis.context, checker.pack.get_variant(program.variant));
         for (violations, (is_met, events)) in violations.iter_mut().zip(results) {
             let errors = analysis.list_predicted_errors(&events);
             if errors.is_empty() {
                 violations.push((index, checker.arena.not(is_met)));
             }
-            errors.into_iter().for_each(|error| checker.report_error(error));
+            for error in errors {
+                checker.report_error(error);
+            }
+            report_limitations(checker, &events);
         }
     }
     for (requirement, violations) in requirements.iter().zip(violations) {

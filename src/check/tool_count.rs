@@ -6,20 +6,26 @@ use crate::providers::format_tool_excess;
 use crate::{Code, Error, Target};
 
 pub(super) fn check_tool_count(checker: &mut Checker) {
-    let (arena, pack, analysis) = (checker.arena, checker.pack, checker.analysis);
+    let Checker { arena, pack, analysis, .. } = *checker;
     let Some(min_limit) = pack.models.get_min_tool_limit() else { return };
-    let mut providers = Vec::from_iter(pack.models.list_providers());
-    for (index, program) in analysis.programs.iter().enumerate().filter(|it| it.1.tools.len() > min_limit) {
+    let mut providers: Vec<_> = pack.models.list_providers().collect();
+    for (index, program) in analysis.programs.iter().enumerate() {
+        if program.tools.len() <= min_limit {
+            continue;
+        }
         let weighted = program.tools.iter().map(|tool| (tool.is_enabled, 1)).collect();
-        let (count, condition) = arena.find_maximum(weighted, arena.and(program.is_native, analysis.get_route(index)));
+        let (tool_count, condition) =
+            arena.find_maximum(weighted, arena.and(program.is_native, analysis.get_route(index)));
+        if tool_count <= min_limit as u64 {
+            continue;
+        }
         let search_provider = |id: &str| {
             let condition = arena.and(condition, arena.select_models(ModelField::Provider, |other| other == id));
-            find_excess(analysis, &analysis.create_goal((index, condition), false), id, count as usize)
+            find_excess(analysis, &analysis.create_goal((index, condition), false), id, tool_count as usize)
         };
-        let mut candidates = providers.iter().enumerate().filter(|_| count > min_limit as u64);
-        if let Some((rank, (message, witness))) =
-            candidates.find_map(|(rank, it)| Some((rank, search_provider(&it.id)?)))
-        {
+        let found =
+            providers.iter().enumerate().find_map(|(rank, provider)| Some((rank, search_provider(&provider.id)?)));
+        if let Some((rank, (message, witness))) = found {
             // The next variant is likely to exceed the same limit.
             providers[..=rank].rotate_right(1);
             let error = Error::new(Code::TooManyTools, message)
@@ -32,7 +38,8 @@ pub(super) fn check_tool_count(checker: &mut Checker) {
 
 /// Searches for a model at `provider` that satisfies `goal` and accepts fewer than `tool_count` tools.
 fn find_excess(analysis: &Analysis, goal: &Goal, provider: &str, tool_count: usize) -> Option<(String, Witness)> {
-    let (models, witness) = (&analysis.context.get_contents().models, analysis.solve_goal(goal)?);
+    let models = &analysis.context.get_contents().models;
+    let witness = analysis.solve_goal(goal)?;
     let examples = models.list_examples().map(|(model, _)| Target {
         model: model.to_string(),
         provider: Some(provider.to_owned()),

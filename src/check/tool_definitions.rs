@@ -6,8 +6,8 @@ use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use super::Checker;
-use super::tool_mentions::split_words;
-use crate::analysis::{AnalysisArena, Condition, Event, Marker, Occurrence, ProgramTool, Segment, Subject, TermId};
+use super::words::split_words;
+use crate::analysis::{AnalysisArena, Condition, Event, Function, Occurrence, ProgramTool, Segment, Subject, TermId};
 use crate::pack::ToolId;
 use crate::{Code, Error};
 
@@ -21,39 +21,37 @@ struct TextIndex {
 }
 
 pub(super) fn check_tool_definitions(checker: &mut Checker) {
-    let (arena, pack) = (checker.arena, checker.pack);
+    let Checker { arena, pack, analysis, visible_segments, .. } = *checker;
     let mut occurrences = IndexMap::<(Code, ToolId, &str), Vec<Occurrence>>::new();
-    for (index, program) in checker.analysis.programs.iter().enumerate() {
-        let segments =
-            || checker.texts[index].iter().filter(|segment| !matches!(program.get_subject(segment), Subject::Tool(_)));
-        let mut definitions = HashMap::<String, Condition>::default();
-        for segment in segments().filter(|segment| arena.get_marker(segment.term) == Some(Marker::ToolDefinition)) {
-            let name = arena.get_literal(arena.get_term(segment.term).list_operands()[0]).unwrap_or_default();
-            add_condition(arena, definitions.entry(name.to_string()).or_insert(Condition::FALSE), segment);
-        }
-        let text_index = LazyCell::new(|| TextIndex::new(arena, segments()));
+    for (index, program) in analysis.programs.iter().enumerate() {
+        let list_segments = || {
+            visible_segments[index].iter().filter(|segment| !matches!(program.get_subject(segment), Subject::Tool(_)))
+        };
+        let definitions = collect_definitions(arena, list_segments());
+        let text_index = LazyCell::new(|| TextIndex::new(arena, list_segments()));
         // A prompt that is a message continues a conversation whose system prompt has the definitions.
         let is_exempt = if program.is_message {
             Condition::TRUE
         } else {
-            program.events.get(&Event::ToolsEscaped).copied().unwrap_or(Condition::FALSE)
+            program.events.get(&Event::ToolsFiltered).copied().unwrap_or(Condition::FALSE)
         };
         for tool in &program.tools {
-            let mut add = |code, condition: Condition| {
-                occurrences
-                    .entry((code, tool.form.tool, &tool.form.name))
-                    .or_default()
-                    .extend((!condition.is_false()).then_some((index, condition)));
+            let mut add_occurrence = |code, condition: Condition| {
+                let known = occurrences.entry((code, tool.form.tool, &tool.form.name)).or_default();
+                if !condition.is_false() {
+                    known.push((index, condition));
+                }
             };
-            let is_blank = arena.and_not(tool.is_enabled, arena.get_visibility(&tool.description)[1]);
-            let is_undefined = arena.and_not(
-                tool.is_enabled,
-                arena.or_all([program.is_native, is_exempt, get_condition(&definitions, &tool.form.name)]),
-            );
+            let is_blank = arena.and_not(tool.is_enabled, arena.get_visibility(&tool.description).possible);
+            let is_defined = arena.or_all([program.is_native, is_exempt, get_condition(&definitions, &tool.form.name)]);
+            let is_undefined = arena.and_not(tool.is_enabled, is_defined);
             // A tool that the prompt defines in its own words needs no description, unless it can be native.
-            add(Code::MissingDescription, arena.and_not(is_blank, is_undefined));
+            add_occurrence(Code::MissingDescription, arena.and_not(is_blank, is_undefined));
             if !is_undefined.is_false() {
-                add(Code::ToolNotDescribed, arena.and_not(is_undefined, text_index.find_definition(arena, tool)));
+                add_occurrence(
+                    Code::ToolNotDescribed,
+                    arena.and_not(is_undefined, text_index.find_definition(arena, tool)),
+                );
             }
         }
     }
@@ -72,6 +70,19 @@ pub(super) fn check_tool_definitions(checker: &mut Checker) {
             Error::new(code, message).with_span(pack.tools.specs[tool].get_span()).with_help(help)
         });
     }
+}
+
+/// Returns, by tool name, where `segments` have the built-in XML definition of that tool.
+fn collect_definitions<'s>(
+    arena: &AnalysisArena,
+    segments: impl Iterator<Item = &'s Segment>,
+) -> HashMap<String, Condition> {
+    let mut definitions = HashMap::default();
+    for segment in segments.filter(|segment| arena.get_function(segment.term) == Some(Function::ToolDefinition)) {
+        let name = arena.get_literal(arena.get_term(segment.term).list_operands()[0]).unwrap_or_default();
+        add_condition(arena, definitions.entry(name.to_string()).or_insert(Condition::FALSE), segment);
+    }
+    definitions
 }
 
 impl TextIndex {
@@ -98,7 +109,8 @@ impl TextIndex {
     fn find_definition(&self, arena: &AnalysisArena, tool: &ProgramTool) -> Condition {
         let literals = tool.description.iter().filter(|segment| arena.is_visible_literal(segment.term));
         let has_description = arena.or_all(literals.filter_map(|segment| self.literals.get(&segment.term).copied()));
-        let required = Vec::from_iter(tool.form.parameters.iter().filter(|it| it.required && it.when.is_none()));
+        let required: Vec<_> =
+            tool.form.parameters.iter().filter(|parameter| parameter.required && parameter.when.is_none()).collect();
         let has_usage = match required[..] {
             [] => get_condition(&self.marked_words, &tool.form.name),
             _ => arena.and_all(required.iter().map(|parameter| get_condition(&self.words, &parameter.name))),

@@ -3,74 +3,85 @@
 use foldhash::HashMap;
 use indexmap::{IndexMap, IndexSet};
 
-use super::Checker;
-use crate::analysis::{Condition, Occurrence, Origin, Subject, TermId};
+use super::words::split_words;
+use super::{Checker, locate_offset};
+use crate::analysis::{Condition, Occurrence, SourcePosition, Subject, TermId};
 use crate::diagnostic::Fix;
-use crate::{Code, Error};
+use crate::{Code, Error, Pack};
+
+type ToolNames<'a> = IndexSet<&'a str, foldhash::fast::RandomState>;
+
+/// A tool's name in a literal.
+struct Reference {
+    /// An index into the [`ToolNames`].
+    name_index: usize,
+    offset: usize,
+}
+
+/// A reference that is rendered where its tool is disabled.
+struct Mention<'a> {
+    subject: &'a Subject,
+    occurrences: Vec<Occurrence>,
+}
 
 pub(super) fn check_tool_mentions(checker: &mut Checker) {
-    let (arena, analysis) = (checker.arena, checker.analysis);
-    let names: IndexSet<&str, foldhash::fast::RandomState> =
-        checker.pack.tools.specs.iter().flat_map(|spec| spec.list_wire_names()).collect();
-    let mut hits_by_literal = HashMap::<TermId, Vec<(usize, u32)>>::default();
-    let mut mentions = IndexMap::<(usize, Origin), (Subject, Vec<Occurrence>)>::new();
-    // A prompt that lists no tools, such as a summarizer, may discuss those of another.
-    for (index, program) in analysis
-        .programs
-        .iter()
-        .enumerate()
-        .filter(|it| !names.is_empty() && (&*it.1.prompt == "main" || !it.1.tools.is_empty()))
-    {
-        let mut is_enabled = vec![Condition::FALSE; names.len()];
-        for (name, tool) in program.tools.iter().filter_map(|tool| Some((names.get_index_of(&*tool.form.name)?, tool)))
-        {
-            is_enabled[name] = arena.or(is_enabled[name], tool.is_enabled);
+    let Checker { arena, pack, analysis, visible_segments, .. } = *checker;
+    let names: ToolNames = pack.tools.specs.iter().flat_map(|spec| spec.list_wire_names()).collect();
+    if names.is_empty() {
+        return;
+    }
+    let mut references_by_literal = HashMap::<TermId, Vec<Reference>>::default();
+    let mut mentions = IndexMap::<(&str, SourcePosition), Mention>::new();
+    for (index, program) in analysis.programs.iter().enumerate() {
+        // A prompt that lists no tools, such as a summarizer, may discuss those of another.
+        if &*program.prompt != Pack::MAIN_PROMPT && program.tools.is_empty() {
+            continue;
         }
-        for (segment, origin) in checker.texts[index].iter().filter_map(|segment| Some((segment, segment.origin?))) {
-            let find_hits = || {
-                let text = arena.get_literal(segment.term).unwrap_or_default();
-                let references =
-                    split_words(&text).filter_map(|(start, word)| Some((names.get_index_of(word)?, start, word)));
-                references
-                    .filter(|&(_, start, word)| is_reference(&text, start, word))
-                    .map(|(name, start, _)| (name, start as u32))
-                    .collect()
-            };
-            for &(name, start) in &*hits_by_literal.entry(segment.term).or_insert_with(find_hits) {
-                let condition = arena.and_not(segment.condition, is_enabled[name]);
-                if !condition.is_false() {
-                    let origin =
-                        Origin { offset: origin.offset + if segment.is_verbatim { start } else { 0 }, ..origin };
-                    mentions
-                        .entry((name, origin))
-                        .or_insert_with(|| (program.get_subject(segment).clone(), Vec::new()))
-                        .1
-                        .push((index, condition));
+        let mut is_enabled = vec![Condition::FALSE; names.len()];
+        for tool in &program.tools {
+            if let Some(name_index) = names.get_index_of(&*tool.form.name) {
+                is_enabled[name_index] = arena.or(is_enabled[name_index], tool.is_enabled);
+            }
+        }
+        for segment in &visible_segments[index] {
+            let references = references_by_literal
+                .entry(segment.term)
+                .or_insert_with(|| find_references(&arena.get_literal(segment.term).unwrap_or_default(), &names));
+            for reference in references {
+                let condition = arena.and_not(segment.condition, is_enabled[reference.name_index]);
+                if let Some(position) = locate_offset(segment, reference.offset)
+                    && !condition.is_false()
+                {
+                    let mention = mentions
+                        .entry((names[reference.name_index], position))
+                        .or_insert_with(|| Mention { subject: program.get_subject(segment), occurrences: Vec::new() });
+                    mention.occurrences.push((index, condition));
                 }
             }
         }
     }
-    for ((name, origin), (subject, occurrences)) in mentions {
-        let name = names[name];
+    for ((name, position), Mention { subject, occurrences }) in mentions {
         checker.report_occurrences(&occurrences, || {
             Error::new(Code::ToolNotOffered, format!("{subject} references the tool `{name}` where it is disabled"))
-                .with_span(arena.get_span(origin))
+                .with_span(arena.get_span(position))
                 .with_help(format!("put it inside `{{% if \"{name}\" in tools %}}`"))
                 .with_fixes([Fix::GuardWithTool(name.to_owned())])
         });
     }
 }
 
-/// Returns each run of name characters in `text`, with its offset.
-pub(super) fn split_words(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let words =
-        text.split(|c: char| !c.is_alphanumeric() && !"_-.".contains(c)).map(|word| word.trim_matches(['-', '.']));
-    words.filter(|word| !word.is_empty()).map(|word| (word.as_ptr().addr() - text.as_ptr().addr(), word))
+fn find_references(text: &str, names: &ToolNames) -> Vec<Reference> {
+    let to_reference = |(offset, word)| {
+        let name_index = names.get_index_of(word)?;
+        is_reference(text, offset, word).then_some(Reference { name_index, offset })
+    };
+    split_words(text).filter_map(to_reference).collect()
 }
 
 /// Returns whether `word`, at `start` of `text`, can only mean the tool. A closing tag is reported with its opening.
 fn is_reference(text: &str, start: usize, word: &str) -> bool {
-    let (before, after) = (&text[..start], &text[start + word.len()..]);
+    let before = &text[..start];
+    let after = &text[start + word.len()..];
     let is_marked = before.ends_with('`') && after.starts_with(['`', '('])
         || before.ends_with('<') && after.starts_with('>')
         || after

@@ -6,9 +6,9 @@ use std::{env, io};
 use anstream::{AutoStream, ColorChoice};
 use anyhow::Result;
 use clap::ValueEnum;
-use promptc::check::Finding;
+use promptc::check::{Finding, check_pack_with_notes};
 use promptc::watch::{GitScope, WatchScope};
-use promptc::{Code, Compiler, Error, Pack, Revision, StoredPack};
+use promptc::{Code, Error, Pack, Revision, StoredPack};
 
 use super::watch::{WatchArgs, run_on_changes};
 use super::{ExitStatus, PackArgs, pack, streams};
@@ -44,11 +44,11 @@ impl Args {
             return run_on_changes(scope);
         }
         // A pack that does not load has findings too, in the requested format.
-        let (mut findings, failure_status) =
-            match self.load_pack(&directory).and_then(|pack| Compiler::for_command(pack).check()) {
-                Ok(findings) => (findings, ExitStatus::Findings),
+        let (mut findings, notes, failure_status) =
+            match self.load_pack(&directory).and_then(|pack| check_pack_with_notes(&pack)) {
+                Ok(outcome) => (outcome.findings, outcome.notes, ExitStatus::Findings),
                 Err(error) if self.format == Format::Text => return Err(error.into()),
-                Err(error) => (Finding::from_error(&error), ExitStatus::Error),
+                Err(error) => (Finding::from_error(&error), Vec::new(), ExitStatus::Error),
             };
         if let Some(path) = args.get_flag() {
             for flags in findings.iter_mut().filter_map(|finding| finding.flags.as_mut()) {
@@ -68,6 +68,9 @@ impl Args {
                 streams::print_text(text)?
             }
         };
+        for note in notes {
+            streams::print_note(note);
+        }
         streams::print_note(match findings.len() {
             0 => "no findings".to_owned(),
             1 => "1 finding".to_owned(),

@@ -7,7 +7,6 @@ use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use promptc::diff::{ChangeKind, Diff, DiffOptions};
-use promptc::internal::create_thread_builder;
 use promptc::watch::GitScope;
 use promptc::{Compiler, Noted, Pack, Revision, Selection, StoredPack};
 
@@ -117,15 +116,10 @@ impl Args {
         let (old, new) = Revision::parse_range(&directory, self.rev.as_deref().unwrap_or("HEAD"))?;
         ensure!(!(self.staged && new.is_some()), "`--staged` conflicts with a range, which already has two ends");
         let new = new.unwrap_or(if self.staged { Revision::Index } else { Revision::WorkTree });
-        // The old side waits mostly for git, so it starts first.
-        std::thread::scope(|threads| {
-            let read_old = || StoredPack::read(&directory, &old).map(|stored| stored.load());
-            let old = create_thread_builder().spawn_scoped(threads, read_old)?;
-            let new = StoredPack::read(&directory, &new)?.load()?.with_context(|| {
-                format!("git has no pack in `{}` on the new side; `git add` it", directory.display())
-            })?;
-            let load_old = || old.join().expect("loading a pack does not panic");
-            Ok(Compiler::for_command(new).diff_while_loading(load_old, self.selection.clone(), self.options)?)
-        })
+        let new = StoredPack::read(&directory, &new)?
+            .load()?
+            .with_context(|| format!("git has no pack in `{}` on the new side; `git add` it", directory.display()))?;
+        let old = StoredPack::read(&directory, &old)?.load();
+        Ok(Compiler::for_command(new).diff(old, self.selection.clone(), self.options)?)
     }
 }

@@ -114,6 +114,8 @@ define_codes! {
     VolatileEarly = "volatile-early",
     /// A file contains a control, zero-width, bidirectional or tag character.
     InvisibleCharacter = "invisible-character",
+    /// A template exceeds the step budget of the analysis, so it is not checked.
+    NotAnalyzed = "not-analyzed",
 }
 
 impl Code {

@@ -37,28 +37,11 @@ pub struct Diagnostic {
     /// The source of the problem, if it is in a file.
     #[serde(flatten)]
     pub span: Option<Span>,
-    /// Related source ranges.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub labels: Vec<Label>,
     /// How to fix it.
     pub help: Option<String>,
-    /// Replaces `help` for [`Caller::Command`], in an error that can arise where the caller is not known.
-    #[serde(skip)]
-    command_help: Option<String>,
     /// The corrections that an editor can apply.
     #[serde(skip)]
     pub fixes: Vec<Fix>,
-}
-
-impl Diagnostic {
-    /// Selects the help for `caller`.
-    pub(crate) fn select_help(&mut self, caller: Caller) {
-        if caller == Caller::Command
-            && let Some(help) = self.command_help.take()
-        {
-            self.help = Some(help);
-        }
-    }
 }
 
 /// The severity of a [`Diagnostic`].
@@ -74,17 +57,6 @@ pub enum Severity {
     Note,
 }
 
-/// A secondary source range of a [`Diagnostic`].
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
-#[non_exhaustive]
-pub struct Label {
-    /// The range.
-    #[serde(flatten)]
-    pub span: Span,
-    /// How it relates to the problem.
-    pub message: String,
-}
-
 /// Why an operation failed: one or more diagnostics. It dereferences to the first.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
 pub struct Error(Vec<Diagnostic>);
@@ -97,9 +69,7 @@ impl Error {
             severity: Severity::Error,
             message: message.into(),
             span: None,
-            labels: Vec::new(),
             help: None,
-            command_help: None,
             fixes: Vec::new(),
         }])
     }
@@ -145,13 +115,6 @@ impl Error {
         self
     }
 
-    /// Gives the first diagnostic a different `help` for the command, and selects the help for `caller`.
-    pub(crate) fn with_command_help(mut self, caller: Caller, help: String) -> Self {
-        self.0[0].command_help = Some(help);
-        self.0[0].select_help(caller);
-        self
-    }
-
     /// Sets the help of the first diagnostic to the `candidates` for the misspelled `name`, and proposes the nearest.
     pub(crate) fn with_suggestion<S: AsRef<str>>(self, name: &str, candidates: impl IntoIterator<Item = S>) -> Self {
         let candidates = Vec::from_iter(candidates);
@@ -174,13 +137,6 @@ impl Error {
             }
             diagnostic.span = Some(span.clone());
         }
-        self
-    }
-
-    /// Adds a secondary range to the first diagnostic.
-    #[must_use]
-    pub fn with_label(mut self, span: Span, message: impl Into<String>) -> Self {
-        self.0[0].labels.push(Label { span, message: message.into() });
         self
     }
 

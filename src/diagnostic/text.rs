@@ -23,11 +23,9 @@ impl Diagnostic {
     }
 
     fn render_report(&self, title: Title, use_color: bool, notes: &[(&str, &str)]) -> String {
-        let primary = self.span.iter().map(|span| make_snippet(span, AnnotationKind::Primary, None));
-        let labels =
-            self.labels.iter().map(|label| make_snippet(&label.span, AnnotationKind::Context, Some(&label.message)));
+        let primary = self.span.iter().map(make_snippet);
         let group = Group::with_title(title)
-            .elements(primary.chain(labels))
+            .elements(primary)
             .elements(self.help.iter().map(|help| Level::HELP.message(help)))
             .elements(notes.iter().map(|&(label, text)| Level::NOTE.with_name(label).message(text)));
         if use_color { Renderer::styled() } else { Renderer::plain() }.render(&[group])
@@ -42,7 +40,7 @@ impl fmt::Display for Diagnostic {
 }
 
 /// The snippet holds only the first line of `span`, so its cost does not depend on the size of the file.
-fn make_snippet<'a>(span: &'a Span, kind: AnnotationKind, label: Option<&'a str>) -> Snippet<'a, Annotation<'a>> {
+fn make_snippet(span: &Span) -> Snippet<'_, Annotation<'_>> {
     let line = span.get_source_line();
     let range = span.get_range();
     let line_start = span.get_file().get_line_range(span.get_line()).start;
@@ -51,5 +49,5 @@ fn make_snippet<'a>(span: &'a Span, kind: AnnotationKind, label: Option<&'a str>
     Snippet::source(line)
         .line_start(span.get_line())
         .path(span.get_path())
-        .annotation(kind.span(start..end).label(label))
+        .annotation(AnnotationKind::Primary.span(start..end))
 }

@@ -5,6 +5,7 @@ use std::hash::Hash;
 use foldhash::HashSet;
 use similar::{Algorithm, DiffOp, DiffTag, TextDiff, capture_diff_slices};
 
+use super::sides::Sides;
 use super::{LineSegment, Row};
 use crate::diagnostic::is_invisible;
 
@@ -21,6 +22,10 @@ impl AlignedLine<'_> {
     pub fn is_equal(&self) -> bool {
         self.old == self.new
     }
+
+    fn is_blank(&self) -> bool {
+        self.old.into_iter().chain(self.new).all(|line| line.trim().is_empty())
+    }
 }
 
 impl Row {
@@ -36,15 +41,21 @@ impl Row {
     pub(super) fn is_context(&self) -> bool {
         self.old == self.new
     }
+
+    pub(super) fn is_blank(&self) -> bool {
+        self.old.iter().chain(&self.new).flatten().all(|segment| segment.text.trim().is_empty())
+    }
 }
 
 /// Returns every line of both texts. A reworded line is paired with its old version.
 pub(super) fn align_lines<'t>(old: &'t str, new: &'t str) -> Vec<AlignedLine<'t>> {
     let split_lines = |text: &'t str| if text.is_empty() { Vec::new() } else { text.split('\n').collect() };
-    let (old, new): (Vec<&str>, Vec<&str>) = (split_lines(old), split_lines(new));
+    let old: Vec<&str> = split_lines(old);
+    let new: Vec<&str> = split_lines(new);
     let mut rows = Vec::with_capacity(new.len());
     for (tag, before, after) in diff_slices(&old, &new).iter().map(DiffOp::as_tag_tuple) {
-        let (before, mut after) = (&old[before], &new[after]);
+        let before = &old[before];
+        let mut after = &new[after];
         if tag == DiffTag::Equal || before.len() == after.len() {
             rows.extend(before.iter().zip(after).map(|(old, new)| AlignedLine { old: Some(old), new: Some(new) }));
             continue;
@@ -67,16 +78,43 @@ pub(super) fn list_hunks(old: &str, new: &str) -> Vec<Vec<Row>> {
     let rows = align_lines(old, new);
     let runs: Vec<&[AlignedLine]> = rows.chunk_by(|a, b| a.is_equal() == b.is_equal()).collect();
     let make_hunk = |index: usize| {
-        let (before, after) = (runs[..index].last().and_then(|run| run.last()), runs.get(index + 1).map(|run| &run[0]));
+        let before = runs[..index].last().and_then(|run| run.last());
+        let after = runs.get(index + 1).map(|run| &run[0]);
         before.into_iter().chain(runs[index]).chain(after).map(|row| Row::new(row.old, row.new)).collect()
     };
     (0..runs.len()).filter(|&index| !runs[index][0].is_equal()).map(make_hunk).collect()
 }
 
+/// Returns the changed rows, each run with a line of context.
+pub(super) fn list_rows(texts: &Sides<String>) -> Vec<Row> {
+    select_rows(texts, |_| true)
+}
+
+/// Like [`list_rows`], for the rows that have a line for which `is_selected` is true.
+pub(super) fn select_rows(texts: &Sides<String>, is_selected: impl Fn(&str) -> bool) -> Vec<Row> {
+    let lines = align_lines(&texts.old, &texts.new);
+    let is_own = |line: &AlignedLine| !line.is_equal() && line.old.into_iter().chain(line.new).any(&is_selected);
+    let mut is_shown = Vec::new();
+    // Blank lines belong to the changed text next to them.
+    for run in lines.chunk_by(|left, right| left.is_equal() == right.is_equal()) {
+        let has_own = run.iter().any(is_own);
+        is_shown.extend(run.iter().map(|line| has_own && (line.is_blank() || is_own(line))));
+    }
+    let mut rows = Vec::new();
+    for (index, line) in lines.iter().enumerate() {
+        let is_adjacent = is_shown.get(index + 1) == Some(&true) || index > 0 && is_shown[index - 1];
+        if is_shown[index] || is_adjacent && line.is_equal() && !line.is_blank() {
+            rows.push(Row::new(line.old, line.new));
+        }
+    }
+    rows
+}
+
 /// Formats a diff that `patch` applies.
 pub(crate) fn format_unified_diff(old: &str, new: &str, name: &str) -> String {
     // Only `\n` ends a line for `patch`.
-    let (old, new): (Vec<&str>, Vec<&str>) = (old.split_inclusive('\n').collect(), new.split_inclusive('\n').collect());
+    let old = Vec::from_iter(old.split_inclusive('\n'));
+    let new = Vec::from_iter(new.split_inclusive('\n'));
     let diff = TextDiff::configure().algorithm(ALGORITHM).newline_terminated(true).diff_slices(&old, &new);
     diff.unified_diff().header(&format!("a/{name}"), &format!("b/{name}")).to_string()
 }
@@ -86,15 +124,16 @@ pub(super) fn diff_slices<T: Hash + Eq>(old: &[T], new: &[T]) -> Vec<DiffOp> {
 }
 
 fn are_similar(old: &str, new: &str) -> bool {
-    let (old, new): (HashSet<&str>, HashSet<&str>) =
-        (old.split_whitespace().collect(), new.split_whitespace().collect());
+    let old = HashSet::from_iter(old.split_whitespace());
+    let new = HashSet::from_iter(new.split_whitespace());
     old.intersection(&new).count() * 4 >= old.len() + new.len()
 }
 
 /// Splits `line` into runs of letters and digits, runs of whitespace, and single other characters.
 fn split_words(line: &str) -> Vec<&str> {
     let classify = |c: char| (c.is_alphanumeric() || c == '_', c.is_whitespace());
-    let (mut words, mut rest) = (Vec::new(), line);
+    let mut words = Vec::new();
+    let mut rest = line;
     while let Some(first) = rest.chars().next() {
         let run = rest.find(|c| classify(c) != classify(first)).unwrap_or(rest.len());
         let (word, after) = rest.split_at(if classify(first) == (false, false) { first.len_utf8() } else { run });
@@ -105,11 +144,14 @@ fn split_words(line: &str) -> Vec<&str> {
 }
 
 fn mark_words(old: &str, new: &str) -> Row {
-    let (old_words, new_words) = (split_words(old), split_words(new));
+    let old_words = split_words(old);
+    let new_words = split_words(new);
     let operations = diff_slices(&old_words, &new_words);
-    let (mut before, mut after) = (Vec::new(), Vec::new());
+    let mut before = Vec::new();
+    let mut after = Vec::new();
     for (index, (tag, from, to)) in operations.iter().map(DiffOp::as_tag_tuple).enumerate() {
-        let (from, to) = (old_words[from].concat(), new_words[to].concat());
+        let from = old_words[from].concat();
+        let to = new_words[to].concat();
         // A lone space between two changes reads better as a part of them.
         let changed = tag != DiffTag::Equal || from == " " && 0 < index && index + 1 < operations.len();
         for (line, text) in [(&mut before, from), (&mut after, to)] {

@@ -12,14 +12,16 @@ impl Diff {
             let _ = writeln!(text, "\n#### {}: {}", format_inline_code(&entry.location), entry.state);
             for change in entry.changes {
                 let _ = writeln!(text, "\n**{}**\n", format_inline_code(&change.subject));
-                self.list_scope_lines(change)
-                    .iter()
-                    .for_each(|line| _ = writeln!(text, "- {}", format_inline_code(line)));
+                for line in self.list_scope_lines(change) {
+                    let _ = writeln!(text, "- {}", format_inline_code(&line));
+                }
                 text += &format_code_block("diff", change.list_marked_lines(false));
                 text += &format_code_block("sh", change.format_command());
             }
         }
-        self.format_equivalent_edits().iter().for_each(|line| _ = writeln!(text, "\n{}", format_inline_code(line)));
+        if let Some(line) = self.format_equivalent_edits() {
+            let _ = writeln!(text, "\n{}", format_inline_code(&line));
+        }
         if !self.tokens.is_empty() {
             let _ = writeln!(text, "\n{}:\n", TokenChange::format_caption());
             text.push_str("| variant | before | after | change |\n|---|--:|--:|--:|\n");
@@ -38,7 +40,8 @@ fn format_code_block(language: &str, lines: impl IntoIterator<Item = String>) ->
 }
 
 fn format_inline_code(text: &str) -> String {
-    let (fence, padding) = (make_fence(text, 1), if text.contains('`') { " " } else { "" });
+    let fence = make_fence(text, 1);
+    let padding = if text.contains('`') { " " } else { "" };
     format!("{fence}{padding}{}{padding}{fence}", text.replace(['\n', '\r'], " "))
 }
 

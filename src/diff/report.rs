@@ -81,6 +81,9 @@ pub struct Change {
     pub condition: String,
     /// The witness: the flags of a `promptc build` whose output differs. Empty if the change is unproven.
     pub example: Vec<String>,
+    /// The standard input of the witness, if it has `--conversation -`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stdin: Option<String>,
     /// For a routing change: how the rerouted model's prompt differs, in one line.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub summary: Option<String>,
@@ -112,7 +115,7 @@ pub enum ChangeKind {
     Message,
     /// A request option, an output schema, a cache breakpoint or a placeholder.
     Request,
-    /// An edit without a witness that is not proved equivalent. Its lines are those of the source.
+    /// A possible difference that has no witness. Its lines are those of the source.
     Unproven,
 }
 
@@ -174,8 +177,9 @@ impl Diff {
     pub(super) fn list_token_rows(&self) -> Vec<(String, [String; 3])> {
         let list_rows = |changes: &[TokenChange]| {
             let first = &changes[0];
-            let is_alike =
-                |it: &TokenChange| (it.before, it.after, &it.old_variant) == (first.before, first.after, &None);
+            let is_alike = |other: &TokenChange| {
+                other.before == first.before && other.after == first.after && other.old_variant.is_none()
+            };
             match changes.len() {
                 count @ 2.. if &*first.prompt != Pack::MAIN_PROMPT && changes.iter().all(is_alike) => {
                     vec![(format!("{}: {count} variants", first.prompt), first.format_cells())]
@@ -188,16 +192,19 @@ impl Diff {
 
     pub(super) fn list_entries(&self) -> impl Iterator<Item = Entry<'_>> {
         let mut parts = foldhash::HashMap::<usize, Vec<&Edit>>::default();
-        self.edits
-            .iter()
-            .for_each(|edit| edit.part_of.iter().for_each(|&index| parts.entry(index).or_default().push(edit)));
+        for edit in &self.edits {
+            if let Some(index) = edit.part_of {
+                parts.entry(index).or_default().push(edit);
+            }
+        }
         self.changes.chunk_by(|left, right| left.edit == right.edit).map(move |changes| {
-            let edit = changes[0]
-                .edit
-                .and_then(|index| Some((self.edits.get(index)?, parts.remove(&index).unwrap_or_default())));
-            let state = edit.as_ref().map_or(EditState::Changed, |it| it.0.state);
-            let locations =
-                edit.into_iter().flat_map(|(edit, parts)| [edit].into_iter().chain(parts)).map(Edit::format_location);
+            let mut edits = Vec::new();
+            if let Some(index) = changes[0].edit {
+                edits.extend(self.edits.get(index));
+                edits.extend(parts.remove(&index).unwrap_or_default());
+            }
+            let state = edits.first().map_or(EditState::Changed, |edit| edit.state);
+            let locations = edits.into_iter().map(Edit::format_location);
             Entry { location: Vec::from_iter(locations).join(", "), state, changes }
         })
     }
@@ -238,7 +245,10 @@ impl Diff {
             .then(|| format!("prompt {}", change.prompts.join(", ")));
         let reach = Vec::from_iter([prompts, variants, overridden].into_iter().flatten()).join("; ");
         let condition = (!change.condition.is_empty()).then(|| format!("when {}", change.condition));
-        [Some(reach).filter(|it| !it.is_empty()), condition, change.summary.clone()].into_iter().flatten().collect()
+        [Some(reach).filter(|reach| !reach.is_empty()), condition, change.summary.clone()]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 }
 
@@ -265,7 +275,14 @@ impl Change {
 
     /// Returns the shell command of the witness.
     pub fn format_command(&self) -> Option<String> {
-        (!self.example.is_empty()).then(|| format_build_command(&self.example))
+        if self.example.is_empty() {
+            return None;
+        }
+        let command = format_build_command(&self.example);
+        Some(match &self.stdin {
+            Some(stdin) => format!("echo '{stdin}' | {command}"),
+            None => command,
+        })
     }
 
     /// Returns the rows to print. Those of a rerouting only repeat its subject.

@@ -13,25 +13,28 @@ const MAX_SINGLE_COLUMN_ROWS: usize = 6;
 impl Diff {
     /// Formats the report as text. Without `use_color`, changed words are marked `[-so-]` and `{+so+}`.
     pub fn to_text(&self, use_color: bool) -> String {
-        let [bold, dim] =
-            [Style::new().bold(), Style::new().dimmed()].map(|style| if use_color { style } else { Style::new() });
+        let bold = if use_color { Style::new().bold() } else { Style::new() };
+        let dim = if use_color { Style::new().dimmed() } else { Style::new() };
         let mut text = String::new();
         for entry in self.list_entries() {
             let _ = writeln!(text, "{bold}{}{bold:#}  {}", escape_controls(&entry.location), entry.state);
             for change in entry.changes {
                 let _ = writeln!(text, "  {bold}{}{bold:#}", escape_controls(&change.subject));
-                self.list_scope_lines(change)
-                    .iter()
-                    .for_each(|line| _ = writeln!(text, "    {}", escape_controls(line)));
-                change.list_marked_lines(use_color).for_each(|line| _ = writeln!(text, "    {line}"));
-                change
-                    .format_command()
-                    .iter()
-                    .for_each(|command| _ = writeln!(text, "    {dim}$ {}{dim:#}", escape_controls(command)));
+                for line in self.list_scope_lines(change) {
+                    let _ = writeln!(text, "    {}", escape_controls(&line));
+                }
+                for line in change.list_marked_lines(use_color) {
+                    let _ = writeln!(text, "    {line}");
+                }
+                if let Some(command) = change.format_command() {
+                    let _ = writeln!(text, "    {dim}$ {}{dim:#}", escape_controls(&command));
+                }
             }
             text.push('\n');
         }
-        self.format_equivalent_edits().iter().for_each(|line| _ = writeln!(text, "{}", escape_controls(line)));
+        if let Some(line) = self.format_equivalent_edits() {
+            let _ = writeln!(text, "{}", escape_controls(&line));
+        }
         let _ = writeln!(text, "{bold}{}.{bold:#}", self.format_headline());
         if !self.tokens.is_empty() {
             let _ = writeln!(text, "{}:", TokenChange::format_caption());
@@ -49,7 +52,7 @@ impl Diff {
 }
 
 impl Change {
-    /// Returns the lines, each after `-`, `+` or a arena.
+    /// Returns the lines, each after `-`, `+` or a space.
     pub(super) fn list_marked_lines(&self, use_color: bool) -> impl Iterator<Item = String> {
         let mark =
             move |line: &Option<Vec<LineSegment>>, sign| line.as_ref().map(|line| mark_line(line, sign, use_color));

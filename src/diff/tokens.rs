@@ -1,57 +1,57 @@
-//! The token summary: the counts of one witness for each prompt and variant, computed on the worker.
+//! The token summary: the counts of one witness for each prompt and variant.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use super::TokenChange;
-use super::views::Outcome;
+use super::builds::{Builds, get_prompts};
+use super::sides::Sides;
 use crate::Prompt;
 use crate::analysis::{Program, Witness};
-use crate::concurrency::{Job, Worker};
 use crate::tokenizer::TokenCounter;
 
-/// The prompt, the new variant, and the old variant if it is another.
-type RowKey = (Arc<str>, Arc<str>, Option<Arc<str>>);
-
-pub(super) struct TokenSummary<'a> {
-    rows: BTreeMap<RowKey, Job<TokenChange>>,
-    counter: Arc<Mutex<TokenCounter>>,
-    worker: &'a Worker,
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct RowKey {
+    prompt: Arc<str>,
+    variant: Arc<str>,
+    /// `None` unless the model is rerouted.
+    old_variant: Option<Arc<str>>,
 }
 
-impl<'a> TokenSummary<'a> {
-    pub fn new(worker: &'a Worker) -> Self {
-        Self { rows: BTreeMap::new(), counter: Arc::default(), worker }
-    }
+#[derive(Default)]
+pub(super) struct TokenSummary {
+    rows: BTreeMap<RowKey, TokenChange>,
+    counter: TokenCounter,
+}
 
+impl TokenSummary {
     pub fn has_row(&self, program: &Program) -> bool {
-        self.rows.contains_key(&(program.prompt.clone(), program.variant_id.clone(), None))
+        let key = RowKey { prompt: program.prompt.clone(), variant: program.variant_id.clone(), old_variant: None };
+        self.rows.contains_key(&key)
     }
 
-    /// Adds the `outcomes` of `witness`, unless its prompt and variant have a row.
-    pub fn add_row(&mut self, witness: &Witness, outcomes: Arc<[Outcome; 2]>) {
-        let [old, Some(new)] = get_prompts(&outcomes) else { return };
-        let (prompt, variant) = (witness.prompt.clone(), new.variant.clone());
-        let old_variant = old.map(|old| old.variant.clone()).filter(|old| *old != variant);
-        let key = (prompt.clone(), variant.clone(), old_variant.clone());
-        let (example, counter) = (witness.list_flags(), self.counter.clone());
-        let compute_row = move || {
-            let counter = &mut *counter.lock().unwrap_or_else(PoisonError::into_inner);
-            let mut count = |prompt: &Prompt| {
-                prompt.count_tokens(counter)
-                    + prompt.messages.iter().map(|it| counter.count_text(&it.content)).sum::<usize>()
-            };
-            let [before, after] = get_prompts(&outcomes).map(|prompt| prompt.map(&mut count));
-            TokenChange { prompt, variant, old_variant, before, after: after.unwrap_or(0), example }
-        };
-        self.rows.entry(key).or_insert_with(|| self.worker.submit_job(compute_row));
+    /// Adds the builds of `witness`, unless its prompt and variant have a row.
+    pub fn add_row(&mut self, builds: &Builds, witness: &Witness) {
+        let outcomes = builds.build_both(witness);
+        let Sides { old, new: Some(new) } = get_prompts(&outcomes) else { return };
+        let old_variant = old.map(|old| old.variant.clone()).filter(|variant| *variant != new.variant);
+        let key = RowKey { prompt: witness.prompt.clone(), variant: new.variant.clone(), old_variant };
+        self.rows.entry(key).or_insert_with_key(|key| TokenChange {
+            prompt: key.prompt.clone(),
+            variant: key.variant.clone(),
+            old_variant: key.old_variant.clone(),
+            before: old.map(|old| count_prompt_tokens(&mut self.counter, old)),
+            after: count_prompt_tokens(&mut self.counter, new),
+            example: witness.list_flags(),
+        });
     }
 
-    pub fn list_rows(&self) -> Vec<TokenChange> {
-        self.rows.values().map(|row| TokenChange::clone(row)).collect()
+    pub fn into_rows(self) -> Vec<TokenChange> {
+        self.rows.into_values().collect()
     }
 }
 
-fn get_prompts(outcomes: &[Outcome; 2]) -> [Option<&Prompt>; 2] {
-    outcomes.each_ref().map(|outcome| outcome.as_ref()?.as_ref().ok())
+fn count_prompt_tokens(counter: &mut TokenCounter, prompt: &Prompt) -> usize {
+    let message_tokens: usize = prompt.messages.iter().map(|message| counter.count_text(&message.content)).sum();
+    prompt.count_tokens(counter) + message_tokens
 }

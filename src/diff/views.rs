@@ -1,193 +1,188 @@
 //! Compares two real builds, through the narrowest view of their output that differs.
 
-use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::fmt::Write;
-use std::sync::Arc;
 
-use foldhash::HashMap;
+use serde_json::json;
 
 use super::ChangeKind;
-use crate::analysis::{SmokeBuilds, Subject, Witness};
-use crate::concurrency::{Job, Worker};
+use super::builds::{Outcome, get_prompts};
+use super::requests::{RequestVariation, list_variations};
+use super::sides::Sides;
+use crate::analysis::Subject;
 use crate::render::format_tool_summary;
-use crate::{Pack, Prompt, RequestOptions, Result};
-
-/// The user message of the requests that are compared.
-const MESSAGE: &str = "Hello";
-
-/// A built prompt or its error; `None` where there is no pack.
-pub(super) type Outcome = Option<Result<Prompt>>;
-
-/// Builds witnesses with two packs, each witness once.
-pub(super) struct Builds<'a> {
-    pub packs: [Option<&'a Pack>; 2],
-    outcomes: RefCell<HashMap<Vec<String>, Arc<[Outcome; 2]>>>,
-    /// The builds with the new pack that have been started already, by their flags.
-    started: HashMap<Vec<String>, Job<Result<Prompt>>>,
-    pub worker: &'a Worker,
-}
+use crate::{Code, Prompt, Result};
 
 /// A part of a build's output, as text.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum View<'a> {
     Subject(&'a Subject),
+    /// The order of the sections and the tools.
     Outline,
     Text,
     Tools,
-    /// The fields of `--format json` besides text and tools.
+    /// The route and the placeholders.
     Metadata,
-    Request,
+    /// The ids of the sections that read a volatile input.
+    VolatileSections,
+    Request(RequestVariation),
+    /// The request options and the output schema as declared, which the request of a model may omit.
+    Options,
 }
 
 /// The old and the new text of a view.
 pub(super) struct Difference<'a> {
     pub view: View<'a>,
-    pub texts: [String; 2],
+    pub texts: Sides<String>,
 }
 
-impl<'a> Builds<'a> {
-    pub fn new(packs: [Option<&'a Pack>; 2], worker: &'a Worker) -> Self {
-        Self { packs, outcomes: RefCell::default(), started: HashMap::default(), worker }
+/// Returns the first view in which the outcomes differ, starting with that of `subject`.
+pub(super) fn find_difference<'a>(outcomes: &Sides<Outcome>, subject: Option<&'a Subject>) -> Option<Difference<'a>> {
+    if let Some(subject) = subject
+        && let Some(difference) = View::Subject(subject).compare_outcomes(outcomes)
+        // Text that only moves between sections has the same output.
+        && (!matches!(subject, Subject::Section(_)) || View::Text.compare_outcomes(outcomes).is_some())
+    {
+        return Some(difference);
     }
-
-    pub fn with_smoke_builds(self, builds: SmokeBuilds<Prompt>) -> Self {
-        Self { started: builds.0.into_iter().map(|it| (it.witness.list_flags(), it.result)).collect(), ..self }
+    if let Some(difference) = View::Outline.compare_outcomes(outcomes)
+        && is_reordered(&difference.texts)
+    {
+        return Some(difference);
     }
+    compare_views(outcomes, &[View::Text, View::Tools, View::Metadata, View::VolatileSections, View::REQUEST])
+}
 
-    pub fn has_packs(&self, packs: [Option<&Pack>; 2]) -> bool {
-        let get_address = |pack: Option<&Pack>| pack.map(|pack| Arc::as_ptr(&pack.0));
-        self.packs.map(get_address) == packs.map(get_address)
+/// Like [`find_difference`], but ignores the ids and the boundaries of sections, as equivalence does.
+pub(super) fn find_output_difference(outcomes: &Sides<Outcome>) -> Option<Difference<'static>> {
+    compare_views(outcomes, &[View::Text, View::Tools, View::Metadata, View::REQUEST])
+}
+
+/// Compares `views`, then the requests under other options, and then the declared options.
+fn compare_views<'a>(outcomes: &Sides<Outcome>, views: &[View<'a>]) -> Option<Difference<'a>> {
+    if let Some(difference) = views.iter().find_map(|view| view.compare_outcomes(outcomes)) {
+        return Some(difference);
     }
+    let variations = list_variations(get_prompts(outcomes).transpose()?);
+    variations.into_iter().map(View::Request).chain([View::Options]).find_map(|view| view.compare_outcomes(outcomes))
+}
 
-    pub fn build_both(&self, witness: &Witness) -> Arc<[Outcome; 2]> {
-        const MAX_CACHED: usize = 256;
-        let mut outcomes = self.outcomes.borrow_mut();
-        if outcomes.len() == MAX_CACHED {
-            outcomes.clear();
+fn is_reordered(texts: &Sides<String>) -> bool {
+    texts.old.len() == texts.new.len() && texts.as_ref().map(|text| BTreeSet::from_iter(text.lines())).is_equal()
+}
+
+impl<'a> View<'a> {
+    pub const REQUEST: Self = Self::Request(RequestVariation::Default);
+
+    /// Returns `None` if the texts of this view are equal, or if neither side has one: two errors do not differ.
+    pub fn compare_outcomes(self, outcomes: &Sides<Outcome>) -> Option<Difference<'a>> {
+        let results = outcomes.as_ref().map(|outcome| self.format_outcome(outcome));
+        if !results.iter().any(|result| matches!(result, Some(Ok(_)))) {
+            return None;
         }
-        let build = |flags: &Vec<String>| {
-            let build_side = |side: usize| self.packs[side].map(|pack| witness.build_prompt(pack));
-            if let Some(new) = self.started.get(flags) {
-                return Arc::new([build_side(0), Some(Result::clone(new))]);
-            }
-            let (old_pack, old_witness) = (self.packs[0].cloned(), witness.clone());
-            let old = self.worker.submit_job(move || old_pack.map(|pack| old_witness.build_prompt(&pack)));
-            let new = build_side(1);
-            Arc::new([Option::clone(&old), new])
-        };
-        outcomes.entry(witness.list_flags()).or_insert_with_key(build).clone()
-    }
-}
-
-/// Returns the first view in which the outcomes differ, starting with that of `subject`. Two errors do not differ.
-pub(super) fn find_difference<'a>(outcomes: &[Outcome; 2], subject: Option<&'a Subject>) -> Option<Difference<'a>> {
-    if outcomes.iter().all(is_failure) {
-        return None;
-    }
-    let views = subject.map(View::Subject).into_iter().chain([
-        View::Outline,
-        View::Text,
-        View::Tools,
-        View::Metadata,
-        View::Request,
-    ]);
-    let differences =
-        views.map(|view| Difference { view, texts: outcomes.each_ref().map(|outcome| view.format_outcome(outcome)) });
-    differences.into_iter().find(|difference| match difference.view {
-        View::Outline => is_reordered(&difference.texts),
-        _ => difference.texts[0] != difference.texts[1],
-    })
-}
-
-pub(super) fn is_failure(outcome: &Outcome) -> bool {
-    !matches!(outcome, Some(Ok(_)))
-}
-
-fn is_reordered([old, new]: &[String; 2]) -> bool {
-    let sort_lines = |text| Vec::from_iter(std::collections::BTreeSet::from_iter(str::lines(text)));
-    old != new && old.len() == new.len() && sort_lines(old) == sort_lines(new)
-}
-
-impl View<'_> {
-    pub fn format_outcome(self, outcome: &Outcome) -> String {
-        match outcome {
-            Some(Ok(prompt)) => self.format_prompt(prompt),
-            Some(Err(error)) if error.code != crate::Code::UnknownPrompt => format!("error: {}", error.message),
+        let texts = results.map(|result| match result {
+            Some(Ok(text)) => text,
+            Some(Err(error)) if error.code != Code::UnknownPrompt => format!("error: {}", error.message),
             _ => String::new(),
-        }
+        });
+        (!texts.is_equal()).then_some(Difference { view: self, texts })
     }
 
-    pub fn format_prompt(self, prompt: &Prompt) -> String {
-        let join_lines = |lines: &mut dyn Iterator<Item = String>| Vec::from_iter(lines).join("\n");
-        match self {
-            Self::Subject(Subject::Section(id)) => join_lines(
-                &mut prompt
-                    .sections
-                    .iter()
-                    .filter(|section| section.id == *id)
-                    .map(|section| prompt.system[section.range.clone()].to_owned()),
-            ),
-            Self::Subject(Subject::Messages) => {
-                join_lines(&mut prompt.messages.iter().map(|it| format!("{}\n{}", it.role.get_heading(), it.content)))
-            }
-            Self::Subject(Subject::Tool(name)) => join_lines(
-                &mut prompt
-                    .tools
-                    .iter()
-                    .filter(|tool| tool.name() == &**name)
-                    .map(|tool| format_tool_summary(tool).text.trim_end().to_owned()),
-            ),
-            Self::Subject(_) => String::new(),
+    fn format_outcome(self, outcome: &Outcome) -> Option<Result<String>> {
+        Some(match outcome.as_ref()? {
+            Ok(prompt) => self.format_prompt(prompt),
+            Err(error) => Err(error.clone()),
+        })
+    }
+
+    fn format_prompt(self, prompt: &Prompt) -> Result<String> {
+        Ok(match self {
+            Self::Subject(subject) => format_subject(prompt, subject),
             Self::Outline => {
                 let sections = prompt.sections.iter().map(|section| format!("section {}", section.id));
-                join_lines(&mut sections.chain(prompt.tools.iter().map(|tool| format!("tool {}", tool.name()))))
+                join_lines(sections.chain(prompt.tools.iter().map(|tool| format!("tool {}", tool.name()))))
             }
-            Self::Text => prompt.to_string().trim_end_matches('\n').to_owned(),
-            Self::Tools => serde_json::to_string_pretty(&prompt.tools).unwrap_or_default(),
-            Self::Metadata => {
-                let model = &prompt.model;
-                let mut text = format!(
-                    "variant: {}\nprovider: {}\nfamily: {}\napi: {}",
-                    prompt.variant, model.provider.id, model.family, model.api
-                );
-                let _ = write!(text, "\nnative tools: {}", prompt.native.is_native());
-                prompt.placeholders.iter().for_each(|(name, value)| _ = write!(text, "\nplaceholder {name}: {value}"));
-                prompt
-                    .sections
-                    .iter()
-                    .filter(|it| it.volatile)
-                    .for_each(|section| _ = write!(text, "\nvolatile: section {}", section.id));
-                text
+            Self::Text => format_text(prompt),
+            Self::Tools => format_tools(prompt),
+            Self::Metadata => format_metadata(prompt),
+            Self::VolatileSections => {
+                let sections = prompt.sections.iter().filter(|section| section.volatile);
+                let lines = sections.map(|section| format!("volatile: section {}", section.id));
+                join_lines([format_metadata(prompt)].into_iter().chain(lines))
             }
-            Self::Request => format_request(prompt, RequestOptions::default()),
-        }
+            Self::Request(RequestVariation::Default) => RequestVariation::Default.format_request(prompt)?,
+            // These change the text inside a JSON string, so its lines are compared separately.
+            Self::Request(variation) => variation.format_request(prompt)?.replace("\\n", "\\n\n"),
+            Self::Options => format!("{:#}", json!({"request": prompt.options, "output": prompt.output})),
+        })
     }
 
     /// Returns the flags that make `promptc build` print this view.
     pub fn list_flags(self) -> Vec<String> {
-        let flags: &[&str] = match self {
-            Self::Subject(Subject::Tool(_)) | Self::Outline | Self::Tools | Self::Metadata => &["--format", "json"],
-            Self::Request => &["--format", "request", "--message", MESSAGE],
-            _ => &[],
-        };
-        flags.iter().map(|flag| flag.to_string()).collect()
+        match self {
+            Self::Subject(Subject::Tool(_))
+            | Self::Outline
+            | Self::Tools
+            | Self::Metadata
+            | Self::VolatileSections
+            | Self::Options => vec!["--format".to_owned(), "json".to_owned()],
+            Self::Request(variation) => variation.list_flags(),
+            Self::Subject(_) | Self::Text => Vec::new(),
+        }
     }
 
-    pub fn get_kind(self, subject: &Subject) -> ChangeKind {
+    pub fn get_kind(self, subject: Option<&Subject>) -> ChangeKind {
         match (self, subject) {
-            (Self::Metadata | Self::Request, _) => ChangeKind::Request,
-            (Self::Tools, _) | (_, Subject::Tool(_) | Subject::McpTools) => ChangeKind::Tool,
-            (Self::Outline, _) | (_, Subject::Separator) => ChangeKind::Layout,
-            (_, Subject::Messages) => ChangeKind::Message,
+            (Self::Metadata | Self::VolatileSections | Self::Request(_) | Self::Options, _) => ChangeKind::Request,
+            (Self::Tools, _) | (_, Some(Subject::Tool(_) | Subject::McpTools)) => ChangeKind::Tool,
+            (Self::Outline, _) | (_, Some(Subject::Separator)) => ChangeKind::Layout,
+            (_, Some(Subject::Messages)) => ChangeKind::Message,
             _ => ChangeKind::Text,
         }
     }
 }
 
-/// Formats the request body of `prompt`, or its error.
-pub(super) fn format_request(prompt: &Prompt, mut options: RequestOptions) -> String {
-    options.message = Some(MESSAGE.to_owned());
-    prompt
-        .request(options)
-        .map_or_else(|error| format!("error: {}", error.message), |request| format!("{:#}", request.body))
+pub(super) fn format_text(prompt: &Prompt) -> String {
+    prompt.to_string().trim_end_matches('\n').to_owned()
+}
+
+pub(super) fn format_tools(prompt: &Prompt) -> String {
+    serde_json::to_string_pretty(&prompt.tools).expect("a tool serializes to JSON")
+}
+
+fn format_subject(prompt: &Prompt, subject: &Subject) -> String {
+    match subject {
+        Subject::Section(id) => {
+            let sections = prompt.sections.iter().filter(|section| section.id == *id);
+            join_lines(sections.map(|section| prompt.system[section.range.clone()].to_owned()))
+        }
+        Subject::Messages => join_lines(
+            prompt.messages.iter().map(|message| format!("{}\n{}", message.role.get_heading(), message.content)),
+        ),
+        Subject::Tool(name) => {
+            let tools = prompt.tools.iter().filter(|tool| tool.name() == &**name);
+            join_lines(tools.map(|tool| format_tool_summary(tool).text.trim_end().to_owned()))
+        }
+        _ => String::new(),
+    }
+}
+
+fn format_metadata(prompt: &Prompt) -> String {
+    let model = &prompt.model;
+    let mut text = format!(
+        "variant: {}\nprovider: {}\nfamily: {}\napi: {}\nnative tools: {}",
+        prompt.variant,
+        model.provider.id,
+        model.family,
+        model.api,
+        prompt.native.is_native()
+    );
+    for (name, value) in &prompt.placeholders {
+        let _ = write!(text, "\nplaceholder {name}: {value}");
+    }
+    text
+}
+
+fn join_lines(lines: impl Iterator<Item = String>) -> String {
+    Vec::from_iter(lines).join("\n")
 }

@@ -16,6 +16,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use super::keys::KeyStyle;
+pub use crate::concurrency::STACK_BYTES;
 use crate::{Code, Error, Result};
 pub use decoder::HostDecoder;
 #[cfg(debug_assertions)]
@@ -26,16 +27,6 @@ pub use prompt::HostPrompt;
 pub use review::HostDiff;
 #[cfg(feature = "soul-map")]
 pub use scan::{build_soul_map, scan_workspace};
-
-/// The stack size that the limits on nesting assume. A host's thread can have much less.
-pub const STACK_BYTES: usize = 16 << 20;
-
-/// A validated value of an input.
-#[derive(Debug, PartialEq)]
-pub struct CachedInput {
-    pub(super) index: usize,
-    pub(super) value: minijinja::Value,
-}
 
 /// Parses an argument of the host.
 pub fn decode_json<T: DeserializeOwned>(json: &str) -> Result<T> {

@@ -86,18 +86,17 @@ impl BodyOptions {
 
     /// Returns the request body for `prompt`, and appends its notes to `notes`.
     pub fn encode_request(self, prompt: &Prompt, notes: &mut Vec<String>) -> Result<Json> {
-        let request = self.run_request_for(prompt.inputs.caller, |options| prompt.request(options))?;
+        let request = self.run_request(prompt.inputs.caller, |options| prompt.request(options))?;
         notes.extend(request.notes);
         Ok(request.body)
     }
 
-    /// Like [`Self::run_request_for`], for the packages.
-    pub(super) fn run_request<T>(self, encode: impl FnOnce(RequestOptions) -> Result<T>) -> Result<T> {
-        self.run_request_for(Caller::Library, encode)
-    }
-
     /// Reads the files that the options name, and passes the options to `encode`.
-    fn run_request_for<T>(mut self, caller: Caller, encode: impl FnOnce(RequestOptions) -> Result<T>) -> Result<T> {
+    pub(super) fn run_request<T>(
+        mut self,
+        caller: Caller,
+        encode: impl FnOnce(RequestOptions) -> Result<T>,
+    ) -> Result<T> {
         self.read_files(caller)?;
         let Self { api, messages, message, conversation, stream, max_input_tokens, generation } = self;
         let history = if let Some(Json::Array(history)) = messages { history } else { Vec::new() };

@@ -3,36 +3,17 @@
 use super::{Compiler, Noted, Selection};
 use crate::check::{Finding, check_pack};
 use crate::diagnostic::Caller;
-use crate::diff::{Diff, DiffOptions, OldPack, diff_prompts, diff_while_loading};
+use crate::diff::{Diff, DiffOptions, OldPack, diff_packs, diff_prompts};
 use crate::{Code, Error, Pack, Result, Target};
 
 impl Compiler {
     /// Returns every finding of the pack.
     pub fn check(&self) -> Result<Vec<Finding>> {
-        check_pack(self.get_pack()).map(|findings| self.select_help(findings))
-    }
-
-    /// Words `findings` for this compiler's caller. The builds that confirm them have inputs of their own.
-    pub(crate) fn select_help(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
-        for finding in &mut findings {
-            finding.diagnostic.select_help(self.get_caller());
-        }
-        findings
+        check_pack(self.get_pack())
     }
 
     /// Compares `old` with this pack: for every model and input, or for one build if `selection` names a model.
     pub fn diff(&self, old: OldPack, selection: Selection, options: DiffOptions) -> Result<Noted<Diff>> {
-        self.diff_while_loading(|| Ok(old), selection, options)
-    }
-
-    /// Like [`Self::diff`], but analyzes this pack while `load_old` runs on another thread. The outer error of
-    /// `load_old`, such as an unknown revision, fails the call.
-    pub fn diff_while_loading(
-        &self,
-        load_old: impl FnOnce() -> Result<OldPack> + Send,
-        selection: Selection,
-        options: DiffOptions,
-    ) -> Result<Noted<Diff>> {
         if selection.target.model.is_none() && selection.target.variant.is_none() {
             if !selection.inputs.is_empty() || selection.target.prompt.is_some() {
                 let model = self.get_caller().format_option("model");
@@ -45,10 +26,9 @@ impl Compiler {
                 );
                 return Err(Error::new(Code::Usage, message));
             }
-            let value = diff_while_loading(load_old, self.get_pack(), options)?;
+            let value = diff_packs(old.as_ref().map(Option::as_ref), self.get_pack(), options)?;
             return Ok(Noted { value, notes: Vec::new() });
         }
-        let old = load_old()?;
         let name = selection.target.get_prompt_name();
         let target = selection.target.resolve_target_for(self.get_caller(), self.get_pack())?;
         let Noted { value: inputs, mut notes } = self.resolve_inputs(selection.inputs)?;

@@ -1,12 +1,9 @@
 //! The options that select a model, a prompt and input values. Flags and JSON keys have the same names.
 
-use std::sync::Arc;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
-use super::binding::CachedInput;
 use super::files::{get_display_name, read_named_file};
 use crate::diagnostic::Caller;
 use crate::{Code, Error, Inputs, Pack, Result, Target};
@@ -71,10 +68,6 @@ pub struct InputOptions {
     #[serde(rename = "inputs")]
     #[cfg_attr(feature = "cli", arg(skip))]
     pub values: Map<String, Json>,
-    /// Values that are already validated, with the precedence of `values`.
-    #[serde(skip)]
-    #[cfg_attr(feature = "cli", arg(skip))]
-    pub(super) cached_values: Vec<Arc<CachedInput>>,
     /// Set an input; without a value, set a boolean input to true
     #[cfg_attr(feature = "cli", arg(long, value_name = "NAME[=VALUE]"))]
     pub set: Vec<String>,
@@ -140,10 +133,6 @@ impl InputOptions {
         self.workspace.apply_to(inputs, notes)?;
         for path in &self.context {
             inputs.apply_context(get_display_name(path), read_named_file(path)?)?;
-        }
-        if !self.cached_values.is_empty() {
-            let values = Arc::make_mut(&mut inputs.values);
-            self.cached_values.iter().for_each(|input| values[input.index] = Some(input.value.clone()));
         }
         for (name, value) in self.values {
             inputs.set(&name, value)?;

@@ -4,8 +4,7 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use super::blame::{BlamedLine, blame_lines};
-use crate::render::Detail;
+use super::blame::{BlamedLine, blame_lines, build_with_spans};
 use crate::template::{Rendered, get_trimmed_range};
 use crate::tokenizer::TokenCounter;
 use crate::{Inputs, Pack, Result, Role, Target};
@@ -26,19 +25,23 @@ pub(crate) struct Block {
 
 /// Builds the prompt `prompt_name` for `target`, and returns its blocks in order.
 pub(crate) fn list_blocks(pack: &Pack, prompt_name: &str, target: &Target, inputs: &Inputs) -> Result<Vec<Block>> {
-    let prompt = pack.create_scope(prompt_name, target, inputs, Detail::Spans)?.assemble_prompt()?;
-    let (mut blocks, mut counter) = (Vec::new(), TokenCounter::default());
+    let prompt = build_with_spans(pack, prompt_name, target, inputs)?;
+    let mut blocks = Vec::new();
+    let mut counter = TokenCounter::default();
     let mut create_block = |text: &Rendered, range: Range<usize>, is_cached| {
-        let (tokens, lines) = (counter.count_text(&text.text[range.clone()]), blame_lines(text, range));
-        Block { id: None, source: None, role: None, tokens, is_cached, lines }
+        let tokens = counter.count_text(&text.text[range.clone()]);
+        Block { id: None, source: None, role: None, tokens, is_cached, lines: blame_lines(text, range) }
     };
-    let (system, mut end) = (Rendered { text: prompt.system.clone(), spans: prompt.spans.clone() }, 0);
+    let system = Rendered { text: prompt.system.clone(), spans: prompt.spans.clone() };
+    let mut end = 0;
     for section in &prompt.sections {
         let is_cached = section.range.start < prompt.stable_len;
         let gap = get_trimmed_range(&system.text[end..section.range.start]);
-        blocks.extend((!gap.is_empty()).then(|| create_block(&system, end + gap.start..end + gap.end, is_cached)));
-        let (id, source) = (Some(section.id.to_string()), Some(section.source.to_string()));
-        blocks.push(Block { id, source, ..create_block(&system, section.range.clone(), is_cached) });
+        if !gap.is_empty() {
+            blocks.push(create_block(&system, end + gap.start..end + gap.end, is_cached));
+        }
+        let block = create_block(&system, section.range.clone(), is_cached);
+        blocks.push(Block { id: Some(section.id.to_string()), source: Some(section.source.to_string()), ..block });
         end = section.range.end;
     }
     let mut is_cached = prompt.stable_len == prompt.system.len();

@@ -2,19 +2,20 @@
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use indexmap::IndexSet;
 
-use crate::render::{Dependency, ModelFact, Query, Scope};
+use crate::render::{BuildScope, Dependency, ModelFact, RenderQuery};
 use crate::template::Expression;
 
 const MAX_VALUE_LENGTH: usize = 40;
 
 /// Evaluates `condition` in a copy of `scope`. Returns its result, and a sentence with the values that it read.
-pub(super) fn describe_condition(scope: &Scope, condition: &Expression) -> (bool, String) {
+pub(super) fn describe_condition(scope: &BuildScope, condition: &Expression) -> (bool, String) {
     let scope = scope.create_tracing_scope();
     let result = scope.evaluate_condition(Some(condition));
     let mut values = IndexSet::new();
-    describe_dependencies(&scope, &mut values);
+    describe_dependencies(&scope, &mut values, &mut HashSet::default());
     let text = condition.text.split_whitespace().collect::<Vec<_>>().join(" ");
     let suffix = if values.is_empty() { String::new() } else { format!(" ({})", Vec::from_iter(values).join(", ")) };
     match result {
@@ -24,30 +25,30 @@ pub(super) fn describe_condition(scope: &Scope, condition: &Expression) -> (bool
 }
 
 /// Adds `name = value` for each input and model attribute that `scope` has read, including through defines.
-fn describe_dependencies(scope: &Arc<Scope>, values: &mut IndexSet<String>) {
+fn describe_dependencies(scope: &Arc<BuildScope>, values: &mut IndexSet<String>, visited: &mut HashSet<Dependency>) {
     let pack = scope.get_pack();
-    for dependency in IndexSet::<Dependency>::from_iter(scope.tracker.take_trace()) {
+    for dependency in scope.tracker.take_trace() {
+        if !visited.insert(dependency) {
+            continue;
+        }
         let (name, value) = match dependency {
             Dependency::Input(index) => {
                 (pack.manifest.inputs[index].name.to_string(), scope.inputs.get_value(index).ok().cloned())
             }
             Dependency::Model(fact) => {
                 let fact = if let ModelFact::AtLeast(_) = fact { ModelFact::Version } else { fact };
-                let find_name = |parent: &str, facts: &[(&str, ModelFact)]| {
-                    facts.iter().find(|(_, it)| *it == fact).map(|(key, _)| format!("{parent}.{key}"))
-                };
-                let name =
-                    find_name("model", &ModelFact::OF_MODEL).or_else(|| find_name("provider", &ModelFact::OF_PROVIDER));
-                (name.unwrap_or_default(), Some(fact.get_value(&scope.model)))
+                (fact.format_path(), Some(fact.get_value(&scope.model)))
             }
-            Dependency::Query(Query::Native) => ("native".to_owned(), scope.get_query_value(Query::Native).ok()),
-            Dependency::Query(query @ Query::Enabled(tool)) => {
+            Dependency::Query(RenderQuery::Native) => {
+                ("native".to_owned(), scope.get_query_value(RenderQuery::Native).ok())
+            }
+            Dependency::Query(query @ RenderQuery::Enabled(tool)) => {
                 (format!("{} in tools", pack.tools.specs[tool].id), scope.get_query_value(query).ok())
             }
             Dependency::Query(query) => {
                 scope.tracker.take_trace();
                 if scope.evaluate_query(query).is_ok() {
-                    describe_dependencies(scope, values);
+                    describe_dependencies(scope, values, visited);
                 }
                 continue;
             }

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use super::condition::describe_condition;
 use super::{Candidate, Item, RuleFile};
-use crate::pack::{ComponentId, Layout, Part, Prose, ResolvedPrompt, VariantId};
-use crate::render::Scope;
+use crate::pack::{ComponentId, Layout, Part, Prose, ResolvedPrompt, ToolId, VariantId};
+use crate::render::BuildScope;
 use crate::template::{Expression, Rendered};
 use crate::tokenizer::TokenCounter;
-use crate::{Prompt, Result};
+use crate::{Pack, Prompt, Result};
 
 pub(super) struct ItemBuilder<'a> {
-    pub scope: &'a Arc<Scope>,
+    pub scope: &'a Arc<BuildScope>,
     pub variant: &'a ResolvedPrompt,
     pub prompt: &'a Prompt,
     pub counter: TokenCounter,
@@ -22,7 +22,8 @@ impl ItemBuilder<'_> {
         let variants = &self.scope.get_pack().variants;
         let without_match = variants.get_all().indices().filter(|index| !variants.matchers.contains(index));
         let make_candidate = |index: VariantId| {
-            let (header, chosen) = (&variants.get_all()[index], index == self.variant.index);
+            let header = &variants.get_all()[index];
+            let chosen = index == self.variant.index;
             let reason = match header.matcher.as_ref().map(|matcher| describe_condition(self.scope, matcher)) {
                 _ if chosen && is_forced => "named by --variant".to_owned(),
                 Some((true, reason)) if chosen => reason,
@@ -35,7 +36,7 @@ impl ItemBuilder<'_> {
             };
             Candidate {
                 variant: header.id.clone(),
-                priority: header.matcher.as_ref().map(|_| header.priority),
+                priority: header.matcher.is_some().then_some(header.priority),
                 chosen,
                 reason,
             }
@@ -70,8 +71,7 @@ impl ItemBuilder<'_> {
                 break;
             }
         }
-        let mut definitions = pack.list_definitions(self.variant, component);
-        let when = definitions.find_map(|definition| definition.get_contents(&pack.layers).ok()?.when.as_ref());
+        let when = pack.get_section_keys(self.variant, component)?.when;
         let absent = text
             .is_empty()
             .then(|| self.describe_false_condition(when).unwrap_or_else(|| "it renders empty".to_owned()));
@@ -80,7 +80,8 @@ impl ItemBuilder<'_> {
 
     /// Returns a row for each component that `prose` places, and for each Markdown heading of the rest of `rendered`.
     fn describe_prose(&mut self, prose: &Prose, rendered: &Rendered) -> Result<Vec<Item>> {
-        let (mut component_items, mut remainder) = (Vec::new(), rendered.text.clone());
+        let mut component_items = Vec::new();
+        let mut remainder = rendered.text.clone();
         for &component in indexmap::IndexSet::<&ComponentId>::from_iter(&prose.components) {
             // A section in a branch that was not taken may fail to render.
             let text = self.scope.render_part(&Part::Section(component)).unwrap_or_default().text;
@@ -89,62 +90,70 @@ impl ItemBuilder<'_> {
                 component_items.push(self.describe_component(component, &text)?);
             }
         }
-        let mut blocks = vec![("TEMPLATE".to_owned(), String::new())];
-        let mut is_in_fence = false;
-        for line in remainder.split_inclusive('\n') {
-            is_in_fence ^= line.starts_with("```");
-            let heading =
-                line.trim_start_matches('#').strip_prefix(' ').filter(|_| line.starts_with('#') && !is_in_fence);
-            blocks.extend(heading.map(|heading| (format!("TEMPLATE: {:.32}", heading.trim()), String::new())));
-            blocks.last_mut().into_iter().for_each(|(_, text)| text.push_str(line));
-        }
         let source = &prose.template.get_text().get_file().path;
-        let blocks = blocks.iter().filter(|(_, text)| !text.trim().is_empty());
-        Ok(blocks.map(|(id, text)| self.make_item(id, source, text)).chain(component_items).collect())
+        let mut items = Vec::new();
+        for (id, text) in split_at_headings(&remainder) {
+            if !text.trim().is_empty() {
+                items.push(self.make_item(&id, source, text));
+            }
+        }
+        items.extend(component_items);
+        Ok(items)
     }
 
     pub fn list_tools(&mut self) -> Result<Vec<Item>> {
-        let (pack, mut items) = (self.scope.get_pack(), Vec::new());
-        let unlisted = pack.tools.specs.indices().filter(|&tool| self.variant.forms[tool].is_none());
-        for tool in self.variant.tools.iter().map(|form| form.tool).chain(unlisted) {
-            let spec = &pack.tools.specs[tool];
-            let mut item =
-                self.make_item(spec.list_wire_names().next().unwrap_or_default(), spec.get_span().get_path(), "");
-            match &self.variant.forms[tool] {
-                None if &*self.variant.prompt == crate::Pack::MAIN_PROMPT => {
-                    item.absent = Some(format!("the variant {} does not list it", self.variant.id));
-                }
-                None => item.absent = Some(format!("the prompt {} does not list it", self.variant.prompt)),
-                Some(form) => {
-                    item.id = form.name.to_string();
-                    item.origin =
-                        form.variants.last().map_or_else(|| "generic form".to_owned(), |id| format!("form of {id}"));
-                    item.absent = self.describe_false_condition(form.when.as_ref());
-                }
-            }
-            if item.absent.is_none() {
-                let tool = self.scope.get_tool(tool)?;
-                item.tokens = match self.prompt.native.is_native() {
-                    true => tool.count_native_tokens(&mut self.counter),
-                    false => self.counter.count_text(&self.scope.render_tool_definition(&tool)?.text),
-                };
-            }
-            items.push(item);
+        let variant = self.variant;
+        let unlisted = self.scope.get_pack().tools.specs.indices().filter(|&tool| variant.forms[tool].is_none());
+        let mut items = Vec::new();
+        for tool in variant.tools.iter().map(|form| form.tool).chain(unlisted) {
+            items.push(self.describe_tool(tool)?);
         }
-        for (server, enabled) in self.scope.inputs.get_servers().0.iter().zip(&self.prompt.servers.0) {
-            let enabled_names = foldhash::HashSet::from_iter(enabled.tools.iter().map(|tool| &tool.name));
-            for tool in &server.tools {
-                let absent = (!enabled_names.contains(&tool.name)).then(|| "`[mcp] when` is false for it".to_owned());
-                let text = if absent.is_some() {
-                    String::new()
-                } else {
-                    format!("{} {} {}", tool.name, tool.description, tool.schema)
-                };
-                items
-                    .push(Item { absent, ..self.make_item(&tool.name, &format!("MCP server {}", server.name), &text) });
-            }
-        }
+        items.extend(self.list_mcp_tools());
         Ok(items)
+    }
+
+    fn describe_tool(&mut self, tool: ToolId) -> Result<Item> {
+        let spec = &self.scope.get_pack().tools.specs[tool];
+        let mut item =
+            self.make_item(spec.list_wire_names().next().unwrap_or_default(), spec.get_span().get_path(), "");
+        match &self.variant.forms[tool] {
+            None if &*self.variant.prompt == Pack::MAIN_PROMPT => {
+                item.absent = Some(format!("the variant {} does not list it", self.variant.id));
+            }
+            None => item.absent = Some(format!("the prompt {} does not list it", self.variant.prompt)),
+            Some(form) => {
+                item.id = form.name.to_string();
+                item.origin =
+                    form.variants.last().map_or_else(|| "generic form".to_owned(), |id| format!("form of {id}"));
+                item.absent = self.describe_false_condition(form.when.as_ref());
+            }
+        }
+        if item.absent.is_none() {
+            let tool = self.scope.get_tool(tool)?;
+            item.tokens = if self.prompt.native.is_native() {
+                tool.count_native_tokens(&mut self.counter)
+            } else {
+                self.counter.count_text(&self.scope.render_tool_definition(&tool)?.text)
+            };
+        }
+        Ok(item)
+    }
+
+    fn list_mcp_tools(&mut self) -> Vec<Item> {
+        let mut items = Vec::new();
+        for (server, filtered) in self.scope.inputs.get_servers().0.iter().zip(&self.prompt.servers.0) {
+            let enabled_names: foldhash::HashSet<_> = filtered.tools.iter().map(|tool| &tool.name).collect();
+            let source = format!("MCP server {}", server.name);
+            for tool in &server.tools {
+                items.push(if enabled_names.contains(&tool.name) {
+                    self.make_item(&tool.name, &source, &format!("{} {} {}", tool.name, tool.description, tool.schema))
+                } else {
+                    let absent = Some("`[mcp] when` is false for it".to_owned());
+                    Item { absent, ..self.make_item(&tool.name, &source, "") }
+                });
+            }
+        }
+        items
     }
 
     /// Lists the items of the input `instructions`, as templates see it.
@@ -175,4 +184,27 @@ impl ItemBuilder<'_> {
         let (is_true, description) = describe_condition(self.scope, when?);
         (!is_true).then_some(description)
     }
+}
+
+/// Splits `text` before each Markdown heading outside a code fence. Returns each part with its id.
+fn split_at_headings(text: &str) -> Vec<(String, &str)> {
+    let mut parts = Vec::new();
+    let mut id = "TEMPLATE".to_owned();
+    let mut part_start = 0;
+    let mut line_start = 0;
+    let mut is_in_fence = false;
+    for line in text.split_inclusive('\n') {
+        is_in_fence ^= line.starts_with("```");
+        if !is_in_fence
+            && line.starts_with('#')
+            && let Some(heading) = line.trim_start_matches('#').strip_prefix(' ')
+        {
+            parts.push((id, &text[part_start..line_start]));
+            id = format!("TEMPLATE: {:.32}", heading.trim());
+            part_start = line_start;
+        }
+        line_start += line.len();
+    }
+    parts.push((id, &text[part_start..]));
+    parts
 }

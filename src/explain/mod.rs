@@ -12,7 +12,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::pack::{Layout, ResolvedPrompt};
-use crate::render::{Detail, Scope};
+use crate::render::{BuildScope, Detail};
 use crate::tokenizer::TokenCounter;
 use crate::{Api, Inputs, Model, NativeChoice, Pack, Prompt, Result, Target, Version};
 pub use blame::{BlamedLine, blame_prompt, format_blame};
@@ -84,13 +84,16 @@ struct RuleFile {
 /// Builds the prompt `prompt_name` for `target`, and reports how it was routed and assembled.
 pub fn explain_prompt(pack: &Pack, prompt_name: &str, target: &Target, inputs: &Inputs) -> Result<Explanation> {
     let scope = pack.create_scope(prompt_name, target, inputs, Detail::Text)?;
-    let (prompt, variant) = (scope.assemble_prompt()?, scope.get_variant()?);
+    let prompt = scope.assemble_prompt()?;
+    let variant = scope.get_variant()?;
     let mut builder = ItemBuilder { scope: &scope, variant, prompt: &prompt, counter: TokenCounter::default() };
-    let (model, headers) = (&prompt.model, pack.0.variants.get_all());
+    let model = &prompt.model;
+    let headers = pack.0.variants.get_all();
     let stable_prefix = Prompt { system: prompt.system[..prompt.stable_len].to_owned(), ..prompt.clone() };
-    let native_reason = match pack.0.manifest.native_only {
-        true => "the pack sets `native_only`",
-        false => "the input, the provider and the variant all allow it",
+    let native_reason = if pack.0.manifest.native_only {
+        "the pack sets `native_only`"
+    } else {
+        "the input, the provider and the variant all allow it"
     };
     Ok(Explanation {
         model: ModelSummary {
@@ -117,7 +120,11 @@ pub fn explain_prompt(pack: &Pack, prompt_name: &str, target: &Target, inputs: &
         messages: builder.list_messages(),
         tokens: prompt.count_tokens(&mut builder.counter),
         cached_tokens: stable_prefix.count_tokens(&mut builder.counter),
-        cache_ends_before: find_volatile_part(&scope, variant, &variant.layout).filter(|_| variant.role.is_none()),
+        cache_ends_before: if variant.role.is_none() {
+            find_volatile_part(&scope, variant, &variant.layout)
+        } else {
+            None
+        },
     })
 }
 
@@ -138,12 +145,18 @@ fn get_provider_reason(pack: &Pack, target: &Target, model: &Model) -> Result<&'
 }
 
 /// Returns the id of the first part of `layout` that reads a volatile input, and the name of that input.
-fn find_volatile_part(scope: &Arc<Scope>, variant: &ResolvedPrompt, layout: &Layout) -> Option<(Arc<str>, String)> {
+fn find_volatile_part(
+    scope: &Arc<BuildScope>,
+    variant: &ResolvedPrompt,
+    layout: &Layout,
+) -> Option<(Arc<str>, String)> {
     layout.list_parts().find_map(|part| {
         if let Some(inherited) = part.get_inherited_layout() {
             return find_volatile_part(scope, variant, inherited);
         }
-        let input = scope.tracker.track_volatile(|| scope.render_part(part)).1?;
-        Some((scope.get_part_label(variant, part).0, scope.get_pack().manifest.inputs[input].name.to_string()))
+        let (_, volatile_input) = scope.tracker.track_volatile(|| scope.render_part(part));
+        let input = &scope.get_pack().manifest.inputs[volatile_input?];
+        let (id, _) = scope.get_part_label(variant, part);
+        Some((id, input.name.to_string()))
     })
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Explanation, Item, RuleFile};
+use super::{Candidate, Explanation, Item, RuleFile};
 use crate::tokenizer::ESTIMATE_NOTE;
 
 impl fmt::Display for Explanation {
@@ -22,10 +22,11 @@ impl fmt::Display for Explanation {
         writeln!(f, "Calls     {}: {}", if self.native_tools { "native" } else { "XML" }, self.native_reason)?;
 
         writeln!(f, "\nVariants, the highest priority first")?;
-        let width = self.candidates.iter().map(|it| it.variant.len()).max().unwrap_or(0);
-        for it in &self.candidates {
-            let priority = it.priority.map(|priority| priority.to_string()).unwrap_or_default();
-            writeln!(f, "{} {:width$} {priority:>4}  {}", if it.chosen { '>' } else { ' ' }, it.variant, it.reason)?;
+        let width = self.candidates.iter().map(|candidate| candidate.variant.len()).max().unwrap_or(0);
+        for Candidate { variant, priority, chosen, reason } in &self.candidates {
+            let marker = if *chosen { '>' } else { ' ' };
+            let priority = priority.map(|priority| priority.to_string()).unwrap_or_default();
+            writeln!(f, "{marker} {variant:width$} {priority:>4}  {reason}")?;
         }
         write_table(f, "Sections", &self.sections)?;
         let make_item = |rule: &RuleFile| Item {
@@ -35,7 +36,7 @@ impl fmt::Display for Explanation {
             tokens: rule.tokens,
             absent: None,
         };
-        write_table(f, "Rule files", &Vec::from_iter(self.rules.iter().map(make_item)))?;
+        write_table(f, "Rule files", &self.rules.iter().map(make_item).collect::<Vec<_>>())?;
         write_table(
             f,
             if self.native_tools { "Tools, sent in the request" } else { "Tools, described in a section above" },
@@ -57,9 +58,10 @@ impl fmt::Display for Explanation {
 
 fn write_table(f: &mut fmt::Formatter<'_>, title: &str, items: &[Item]) -> fmt::Result {
     const BAR_WIDTH: usize = 12;
-    let (width, max_tokens) = items
-        .iter()
-        .fold((0, 1), |(width, max_tokens), item| (item.id.chars().count().max(width), item.tokens.max(max_tokens)));
+    // `format!` panics on a width above 65,535.
+    const MAX_ID_WIDTH: usize = 1000;
+    let width = items.iter().map(|item| item.id.chars().count()).max().unwrap_or(0).min(MAX_ID_WIDTH);
+    let max_tokens = items.iter().map(|item| item.tokens).max().unwrap_or(0).max(1);
     if !items.is_empty() {
         writeln!(f, "\n{title}")?;
     }

@@ -16,7 +16,7 @@ use super::template::scan_code;
 use crate::check::list_choices;
 use crate::diagnostic::SourceFile;
 use crate::pack::{Data, canonicalize_id, format_value};
-use crate::render::ModelFact;
+use crate::render::{ModelObject, TOOL_ATTRIBUTES};
 use crate::source::Format;
 use crate::syntax::Document;
 use crate::{FileKind, Pack};
@@ -188,10 +188,10 @@ impl PackIndex {
         let split_words = |words: &str| words.split(' ').map(str::to_owned).collect();
         match path {
             "model" => {
-                ModelFact::OF_MODEL.iter().map(|(name, _)| *name).chain(["at_least"]).map(str::to_owned).collect()
+                ModelObject::Model.list_attribute_names().into_iter().chain(["at_least"]).map(str::to_owned).collect()
             }
-            "provider" => ModelFact::OF_PROVIDER.iter().map(|(name, _)| name.to_string()).collect(),
-            "tools[]" => split_words("id name description parameters schema"),
+            "provider" => ModelObject::Provider.list_attribute_names().iter().map(ToString::to_string).collect(),
+            "tools[]" => TOOL_ATTRIBUTES.iter().map(ToString::to_string).collect(),
             "tools[].parameters[]" => split_words("name required type instruction usage schema"),
             "loop" => split_words("index index0 revindex revindex0 first last length previtem nextitem"),
             "config" => {

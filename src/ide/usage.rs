@@ -3,14 +3,17 @@
 use foldhash::HashMap;
 
 use super::hover::{escape_markdown, format_code};
-use crate::analysis::{Analysis, AnalysisArena, Occurrence, Origin, TermId};
-use crate::check::{Finding, check_analysis, prepare_analysis};
+use crate::analysis::{Analysis, AnalysisArena, Occurrence, SourcePosition, TermId};
+use crate::check::{Finding, check_analysis};
 use crate::diagnostic::SourceFile;
 use crate::{Compiler, Pack, Result, Span};
 
 /// A Markdown description of each run of text in some files.
 #[derive(Default)]
-pub(crate) struct TextUsage(HashMap<String, HashMap<RunKey, String>>);
+pub(crate) struct TextUsage {
+    /// By display path.
+    files: HashMap<String, HashMap<RunKey, String>>,
+}
 
 /// The position of a run of text, which edits of prose keep.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -25,8 +28,8 @@ impl Compiler {
     /// `report` returns, from the same analysis.
     pub(crate) fn check_with_usage(&self, report: impl FnOnce(Result<Vec<Finding>>) -> Vec<String>) -> TextUsage {
         let arena = AnalysisArena::new(&[self.get_pack()]);
-        let analysis = prepare_analysis(&arena, self.get_pack());
-        let paths = report(check_analysis(&analysis));
+        let analysis = Analysis::new(&arena, self.get_pack());
+        let paths = report(check_analysis(&analysis).map(|outcome| outcome.findings));
         if paths.is_empty() { TextUsage::default() } else { TextUsage::new(&analysis, &paths) }
     }
 }
@@ -34,9 +37,9 @@ impl Compiler {
 impl TextUsage {
     fn new(analysis: &Analysis, paths: &[String]) -> Self {
         let arena = analysis.arena;
-        let mut keys = HashMap::<(Origin, TermId), Vec<(usize, RunKey)>>::default();
+        let mut keys = HashMap::<(SourcePosition, TermId), Vec<(usize, RunKey)>>::default();
         let mut runs = HashMap::<(usize, RunKey), Vec<Occurrence>>::default();
-        let list_keys = |&(origin, term): &(Origin, TermId)| {
+        let list_keys = |&(origin, term): &(SourcePosition, TermId)| {
             let template = arena.get_source(origin);
             let Some(text) = arena.get_literal(term).filter(|text| !text.trim().is_empty()) else { return Vec::new() };
             let file = template.get_text().get_file();
@@ -56,22 +59,22 @@ impl TextUsage {
                 }
             }
         }
-        let mut usage = Self(paths.iter().map(|path| (path.clone(), HashMap::default())).collect());
+        let mut usage = Self { files: paths.iter().map(|path| (path.clone(), HashMap::default())).collect() };
         let mut descriptions = HashMap::<Vec<Occurrence>, String>::default();
         for ((path_index, key), occurrences) in runs {
             let entry = descriptions.entry(analysis.merge_occurrences(occurrences));
             let description = entry.or_insert_with_key(|occurrences| describe_occurrences(analysis, occurrences));
-            usage.0.entry(paths[path_index].clone()).or_default().insert(key, description.clone());
+            usage.files.entry(paths[path_index].clone()).or_default().insert(key, description.clone());
         }
         usage
     }
 
     pub fn covers_file(&self, path: &str) -> bool {
-        self.0.contains_key(path)
+        self.files.contains_key(path)
     }
 
     pub(super) fn find_description(&self, span: &Span) -> Option<&str> {
-        Some(self.0.get(span.get_path())?.get(&get_run_key(span.get_file(), span.get_range().start))?)
+        Some(self.files.get(span.get_path())?.get(&get_run_key(span.get_file(), span.get_range().start))?)
     }
 }
 

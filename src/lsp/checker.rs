@@ -8,8 +8,9 @@ use std::sync::mpsc::{self, Sender};
 
 use super::Event;
 use crate::check::Finding;
+use crate::concurrency::create_thread_builder;
 use crate::ide::TextUsage;
-use crate::{Code, Compiler, Error, OverlaySource, Pack, Result, create_thread_builder};
+use crate::{Code, Compiler, Error, OverlaySource, Pack, Result};
 
 /// The checks of one pack.
 #[derive(Default)]
@@ -75,7 +76,7 @@ pub(super) fn spawn_checker(events: Sender<Event>) -> std::io::Result<Sender<Job
             };
             let run_check = || {
                 let compiler = Compiler::for_command(Pack::from_source(source?)?);
-                Ok(compiler.check_with_usage(|result| report(result.map(|findings| compiler.select_help(findings)))))
+                Ok(compiler.check_with_usage(report))
             };
             let result = catch_unwind(AssertUnwindSafe(run_check))
                 .unwrap_or_else(|_| Err(Error::new(Code::Internal, "the check panicked; this is a bug in promptc")));

@@ -73,9 +73,9 @@ pub(crate) struct Input {
     pub examples: Vec<Data>,
     pub volatile: bool,
     pub fields: Map<Data>,
-    is_server_list: bool,
+    pub is_server_list: bool,
     /// Whether a pack declares it, although it is a standard input.
-    is_redeclared: bool,
+    pub is_redeclared: bool,
 }
 
 impl Kind {
@@ -140,17 +140,26 @@ impl Input {
         let (name, _) = files.last().expect("an input has a declaration");
         let name = name.clone();
         for (_, file) in files {
-            file.choices.apply_to(&mut choices, "choice", Data::get_name)?;
-            file.examples.apply_to(&mut examples, "example", Data::get_name)?;
-            merge_maps(&mut merged.fields, &file.fields);
-            let infer_kind = || Kind::from_value(&file.default.as_ref().or(choices.first())?.to_json());
-            merged.r#type = merged.r#type.or(file.r#type).or_else(infer_kind);
-            match (&mut merged.default, file.default) {
-                (Some(default), Some(upper)) => default.merge(&upper),
-                (default, upper) => *default = upper.or(default.take()),
+            let InputFile {
+                r#type,
+                default,
+                description,
+                choices: choice_edit,
+                examples: example_edit,
+                volatile,
+                fields,
+            } = file;
+            choice_edit.apply_to(&mut choices, "choice", Data::get_name)?;
+            example_edit.apply_to(&mut examples, "example", Data::get_name)?;
+            merge_maps(&mut merged.fields, &fields);
+            let infer_kind = || Kind::from_value(&default.as_ref().or(choices.first())?.to_json());
+            merged.r#type = merged.r#type.or(r#type).or_else(infer_kind);
+            match (&mut merged.default, default) {
+                (Some(lower), Some(upper)) => lower.merge(&upper),
+                (lower, upper) => *lower = upper.or(lower.take()),
             }
-            merged.description = file.description.or(merged.description);
-            merged.volatile = file.volatile.or(merged.volatile);
+            merged.description = description.or(merged.description);
+            merged.volatile = volatile.or(merged.volatile);
         }
         let mut input = Self {
             kind: merged
@@ -185,9 +194,15 @@ impl Input {
         }
     }
 
-    /// Returns whether the set of valid values is finite.
+    /// Returns whether it is a boolean, or each of its valid values is exactly one of its `choices`.
     pub fn is_finite(&self) -> bool {
-        self.kind == Kind::Bool || self.kind != Kind::List && !self.choices.is_empty()
+        match self.kind {
+            Kind::Bool => true,
+            Kind::Text | Kind::Integer => !self.choices.is_empty(),
+            // `-0.0` is accepted as the choice `0.0`, and a map as a choice that has its keys in another order.
+            Kind::Number => !self.choices.is_empty() && !self.choices.contains(&0.0.into()),
+            Kind::List | Kind::Map => false,
+        }
     }
 
     /// Parses the value of `--set NAME=TEXT`: verbatim for a text input, else as JSON.

@@ -112,19 +112,32 @@ impl Manifest {
         let mut manifest = Self { standard_inputs: standard.inputs.len(), ..Self::default() };
         let mut declarations = Map::<Vec<(Text, InputFile)>>::default();
         for file in [standard].into_iter().chain(files.into_iter().rev()) {
-            for (name, input) in file.inputs.into_entries() {
+            // `extends` and `whitespace` apply to one layer, and are read when it is loaded.
+            let ManifestFile {
+                inputs,
+                define,
+                presets,
+                parameters,
+                native_only,
+                mcp,
+                check,
+                extends: _,
+                whitespace: _,
+            } = file;
+            let McpFile { when: mcp_when } = mcp;
+            let CheckFile { require, allow } = check;
+            for (name, input) in inputs.into_entries() {
                 declarations.entry(name.clone()).or_default().push((name, input));
             }
-            manifest.defines.extend(file.define.into_entries());
-            for (name, values) in file.presets.into_entries() {
+            manifest.defines.extend(define.into_entries());
+            for (name, values) in presets.into_entries() {
                 merge_maps(manifest.presets.entry(name).or_default(), &values);
             }
-            for (id, parameter) in file.parameters.into_entries() {
+            for (id, parameter) in parameters.into_entries() {
                 errors.extend(parameter.add_to_shared(id, &mut manifest.parameters).err());
             }
-            manifest.native_only = file.native_only.unwrap_or(manifest.native_only);
-            manifest.mcp_when = file.mcp.when.or(manifest.mcp_when);
-            let CheckFile { require, allow } = file.check;
+            manifest.native_only = native_only.unwrap_or(manifest.native_only);
+            manifest.mcp_when = mcp_when.or(manifest.mcp_when);
             errors.extend(
                 require.apply_to(&mut manifest.require, "requirement", |condition| condition.text.to_string()).err(),
             );

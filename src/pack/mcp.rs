@@ -7,7 +7,8 @@ use minijinja::Value;
 use minijinja::value::{Enumerator, Object, ObjectRepr, Serde};
 use serde_json::{Map, Value as Json, json};
 
-use crate::{Code, Error, Result, read_json};
+use crate::syntax::read_json;
+use crate::{Code, Error, Result};
 
 /// The keys that the Python SDK saves in snake case.
 const SNAKE_CASE_KEYS: [(&str, &str); 10] = [

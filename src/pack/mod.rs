@@ -51,13 +51,12 @@ pub use message::Role;
 pub(crate) use names::{Name, Names};
 pub(crate) use parameter::Parameter;
 pub(crate) use prompt::{PromptDefinition, Prompts};
-pub(crate) use record::{Record, make_attribute_error};
 pub(crate) use resolved::ResolvedPrompt;
 #[cfg(feature = "cli")]
 pub(crate) use schema::{KeyRole, ValueRole};
 pub use starter::{list_builtin_files, list_starter_files};
 pub(crate) use tool::{McpCall, NativeType, ResolvedTool, Tools};
-pub(crate) use variant::{GENERIC, VariantHeader, Variants};
+pub(crate) use variant::{Example, GENERIC, VariantHeader, Variants};
 
 use crate::model::ModelTable;
 use crate::source::EmbeddedSource;

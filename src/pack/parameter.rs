@@ -118,7 +118,7 @@ impl ParameterFile {
             let base = shared.get(&id).ok_or_else(|| id.make_unknown_name_error("shared parameter", shared.keys()))?;
             self.inherit_keys(base.clone());
         }
-        let Self { name, required, instruction, usage, verbatim, when, r#type, r#enum, items, schema, .. } = self;
+        let Self { name, required, instruction, usage, verbatim, when, r#type, r#enum, items, schema, r#use: _ } = self;
         let name = name.ok_or_else(|| {
             let error = Error::new(Code::InvalidFile, "a parameter needs `name` or `use`");
             instruction.iter().chain(&usage).fold(error, |error, text| error.with_span(text.get_span_at(0)))
@@ -129,13 +129,24 @@ impl ParameterFile {
     }
 
     fn inherit_keys(&mut self, base: Self) {
+        let Self { name, required, instruction, usage, verbatim, when, r#type, r#enum, items, schema, r#use: _ } = base;
         let overrides_type = self.r#type.is_some() || self.r#enum.is_some() || self.items.is_some();
-        if let (Some(overrides), Some(mut schema)) = (&mut self.schema, base.schema.clone()) {
-            schema.merge(overrides);
-            *overrides = schema;
-        } else if !overrides_type {
-            fill!(self, base: schema);
+        match (&mut self.schema, schema) {
+            (Some(overrides), Some(mut schema)) => {
+                schema.merge(overrides);
+                *overrides = schema;
+            }
+            (None, schema) if !overrides_type => self.schema = schema,
+            _ => {}
         }
-        fill!(self, base: name, required, instruction, usage, verbatim, when, r#type, r#enum, items);
+        self.name = self.name.take().or(name);
+        self.required = self.required.or(required);
+        self.instruction = self.instruction.take().or(instruction);
+        self.usage = self.usage.take().or(usage);
+        self.verbatim = self.verbatim.or(verbatim);
+        self.when = self.when.take().or(when);
+        self.r#type = self.r#type.or(r#type);
+        self.r#enum = self.r#enum.take().or(r#enum);
+        self.items = self.items.take().or(items);
     }
 }

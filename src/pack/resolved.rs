@@ -182,11 +182,35 @@ impl<'a> Merger<'a> {
 
     /// Merges the variant keys that apply to every prompt.
     fn merge_shared_keys(&mut self, keys: &VariantFile) {
+        let VariantFile {
+            labels,
+            config,
+            placeholders,
+            separator,
+            // `merge_main_keys` merges these.
+            components: _,
+            template: _,
+            tools: _,
+            messages: _,
+            request: _,
+            output: _,
+            budget: _,
+            // These become definitions of components.
+            overrides: _,
+            // These are not inherited, and are in the `VariantHeader`.
+            description: _,
+            version: _,
+            tags: _,
+            extends: _,
+            priority: _,
+            r#match: _,
+            examples: _,
+        } = keys;
         let variant = &mut self.variant;
-        merge_maps(&mut variant.labels, &keys.labels);
-        merge_maps(&mut self.config, &keys.config);
-        variant.placeholders.extend(keys.placeholders.iter().map(|(name, value)| (name.clone(), value.clone())));
-        if let Some(separator) = &keys.separator {
+        merge_maps(&mut variant.labels, labels);
+        merge_maps(&mut self.config, config);
+        variant.placeholders.extend(placeholders.iter().map(|(name, value)| (name.clone(), value.clone())));
+        if let Some(separator) = separator {
             variant.separator = Arc::from(&**separator);
         }
     }
@@ -207,7 +231,7 @@ impl<'a> Merger<'a> {
         let contents = definition.get_contents(&self.pack.layers);
         let contents = contents.and_then(|keys| Ok((keys, definition.read_source_file(&self.pack.layers)?)));
         let Some((keys, file)) = collect_error(contents, &mut self.variant.errors) else { return };
-        let PromptFile { role, tools, request, output, messages, budget, template, .. } = keys;
+        let PromptFile { role, tools, request, output, messages, budget, template, description: _ } = keys;
         self.merge_request_keys(&file, messages, request.as_ref(), output.as_ref(), budget.as_ref());
         self.variant.role = role.map_or(self.variant.role, |role| match role {
             BodyRole::System => None,

@@ -270,21 +270,34 @@ impl ToolFile {
 
 impl ResolvedTool {
     fn merge(&mut self, keys: &ToolFile) {
-        if let Some(name) = &keys.name {
+        // `id` and `variants` select the keys to merge, and `parameter_files` has become `parameters`.
+        let ToolFile {
+            name,
+            description,
+            when,
+            parameters,
+            schema,
+            calls_mcp,
+            native_type,
+            id: _,
+            variants: _,
+            parameter_files: _,
+        } = keys;
+        if let Some(name) = name {
             self.name = Arc::from(&**name);
             self.name_text = Some(name.clone());
         }
-        self.description = keys.description.clone().or(self.description.take());
-        self.when = keys.when.clone().or(self.when.take());
-        self.calls_mcp = keys.calls_mcp.clone().or(self.calls_mcp.take());
-        self.native_type = keys.native_type.or(self.native_type);
-        if let Some(parameters) = &keys.parameters {
+        self.description = description.clone().or(self.description.take());
+        self.when = when.clone().or(self.when.take());
+        self.calls_mcp = calls_mcp.clone().or(self.calls_mcp.take());
+        self.native_type = native_type.or(self.native_type);
+        if let Some(parameters) = parameters {
             parameters.apply_unchecked(&mut self.parameters, |parameter| parameter.name.to_string());
             if parameters.replaces {
                 self.schema = None;
             }
         }
-        match (&mut self.schema, &keys.schema) {
+        match (&mut self.schema, schema) {
             (Some(schema), Some(upper)) => schema.merge(upper),
             (None, Some(upper)) => {
                 self.schema = Some(upper.clone());

@@ -28,23 +28,23 @@ const MAX_CHAIN: usize = 64;
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct VariantFile {
     /// The purpose of the variant.
-    description: Option<Text>,
+    pub(super) description: Option<Text>,
     /// A free-form revision identifier.
-    version: Option<Data>,
+    pub(super) version: Option<Data>,
     /// Tags for `list --tag`.
-    tags: ListEdit<Text>,
+    pub(super) tags: ListEdit<Text>,
     /// Numeric labels. `use_native_tools: 1` allows native tool calls.
     pub(super) labels: Map<Data>,
     /// The variant that it inherits from; `generic` by default.
     #[schemars(extend("x-values" = ValueRole::VariantReference))]
-    extends: Option<Text>,
+    pub(super) extends: Option<Text>,
     /// Among matching variants, the highest priority is selected; 100 by default.
-    priority: Option<i64>,
+    pub(super) priority: Option<i64>,
     /// The condition under which a model is routed to it.
     #[schemars(extend("x-values" = ValueRole::Expression))]
-    r#match: Option<Expression>,
+    pub(super) r#match: Option<Expression>,
     /// Models that must be routed to it. `diff`, `check` and `snapshot` build them.
-    examples: ListEdit<Example>,
+    pub(super) examples: ListEdit<Example>,
     /// Its sections, in order.
     #[schemars(extend("x-values" = ValueRole::ComponentReference))]
     pub(super) components: Option<ListEdit<Text>>,

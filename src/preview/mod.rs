@@ -81,7 +81,7 @@ impl PreviewServer {
             let request = self.server.recv()?;
             let state = self.state.clone();
             // If no thread can start, dropping the request answers it with an error.
-            let _ = crate::create_thread_builder().spawn(move || handle_request(request, &state));
+            let _ = crate::concurrency::create_thread_builder().spawn(move || handle_request(request, &state));
         }
     }
 }

@@ -16,6 +16,7 @@ use super::tools::declare_tools;
 use crate::conversation::{Block, Content, Normalizer, ResultFormatter, Turn};
 use crate::diagnostic::Caller;
 use crate::model::{Settings, merge_fields};
+use crate::render::REASONING_TRIGGER;
 use crate::tool_calls::ToolResolver;
 use crate::tool_calls::schema::Lowered;
 use crate::{Api, Code, Conversation, Error, GenerationOptions, Prompt, Reasoning, Result, Role, count_tokens};
@@ -207,7 +208,7 @@ impl Prompt {
     }
 
     pub(super) fn find_reasoning_trigger(&self) -> Option<usize> {
-        self.sections.iter().position(|section| &*section.id == "REASONING_TRIGGER")
+        self.sections.iter().position(|section| &*section.id == REASONING_TRIGGER)
     }
 
     pub(super) fn get_settings(&self, api: Api) -> Settings {

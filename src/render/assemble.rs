@@ -7,8 +7,9 @@ use minijinja::value::Serde;
 use serde_json::Value as Json;
 
 use super::layout::AssembledLayout;
-use super::{Detail, Inputs, Message, Prompt, Query, Scope, list_mcp_tools};
-use crate::pack::{Components, Name, ResolvedPrompt, Servers};
+use super::route::check_native_support;
+use super::{BuildScope, Detail, Inputs, Message, Prompt, RenderQuery, list_mcp_tools};
+use crate::pack::{Components, Name, Names, ResolvedPrompt, Servers};
 use crate::template::Rendered;
 use crate::{Code, Error, GenerationOptions, Pack, Result, Target};
 
@@ -30,7 +31,8 @@ impl Pack {
 impl Prompt {
     /// Returns this prompt without the components of the sections at `indices`.
     pub(crate) fn drop_sections(&self, indices: &[usize]) -> Result<Self> {
-        let (scope, mut dropped_components) = (self.create_scope(), self.dropped_components.clone());
+        let scope = self.create_scope();
+        let mut dropped_components = self.dropped_components.clone();
         let ids = indices.iter().filter_map(|&index| Some(&self.sections.get(index)?.id));
         dropped_components.extend(ids.filter_map(|id| scope.get_pack().components.find_index(id)));
         let variant = scope.get_variant()?;
@@ -54,36 +56,37 @@ impl Prompt {
         Ok(Some(text.text))
     }
 
-    fn create_scope(&self) -> Arc<Scope> {
-        let (prompt, variant) = self.indices;
-        Arc::new(Scope::new(self.model.clone(), self.inputs.clone(), prompt, Some(variant), Detail::Text))
+    fn create_scope(&self) -> Arc<BuildScope> {
+        let variant = Some(self.variant_index);
+        Arc::new(BuildScope::new(self.model.clone(), self.inputs.clone(), self.prompt_index, variant, Detail::Text))
     }
 }
 
-impl Scope {
+impl BuildScope {
     pub(crate) fn assemble_prompt(self: &Arc<Self>) -> Result<Prompt> {
-        let (route, variant) = (self.get_route()?, self.get_variant()?);
+        let route = self.get_route()?;
+        let variant = self.get_variant()?;
         self.check_prompt(variant)?;
 
         let (body, volatile_input) =
             self.tracker.track_volatile(|| self.assemble_layout(variant, &variant.layout, &[]));
         let mut system = body?;
         let mut messages = Vec::new();
-        variant.messages.iter().try_for_each(|item| self.append_messages(item, &mut messages))?;
+        for item in &variant.messages {
+            self.append_messages(item, &mut messages)?;
+        }
         if let Some(role) = variant.role {
             let Rendered { text: content, spans } = std::mem::take(&mut system).text;
-            messages.extend((!content.is_empty()).then(|| Message {
-                role,
-                content,
-                volatile: volatile_input.is_some(),
-                spans,
-            }));
+            if !content.is_empty() {
+                messages.push(Message { role, content, volatile: volatile_input.is_some(), spans });
+            }
         }
 
         let mut tools = self.list_enabled_forms()?.map(|form| self.get_tool(form?.tool)).collect::<Result<Vec<_>>>()?;
-        let servers: Arc<Servers> = match variant.has_mcp_tools {
-            true => self.get_query_value(Query::Servers)?.downcast_object().unwrap_or_default(),
-            false => Arc::default(),
+        let servers: Arc<Servers> = if variant.has_mcp_tools {
+            self.get_query_value(RenderQuery::Servers)?.downcast_object().unwrap_or_default()
+        } else {
+            Arc::default()
         };
         if route.native.is_native() {
             let mcp_tools: Vec<_> = list_mcp_tools(&servers, &tools).map(Arc::new).collect();
@@ -102,7 +105,8 @@ impl Scope {
             placeholders: self.render_placeholders(variant)?,
             output: variant.output.as_ref().map(|schema| self.render_schema(schema)).transpose()?,
             body_role: variant.role,
-            indices: (self.prompt, variant.index),
+            prompt_index: self.prompt,
+            variant_index: variant.index,
             dropped_components: Vec::new(),
             inputs: self.inputs.clone(),
             servers,
@@ -113,7 +117,7 @@ impl Scope {
     fn check_prompt(&self, variant: &ResolvedPrompt) -> Result<()> {
         let pack = self.get_pack();
         if !pack.has_prompt(self.prompt, variant.index) {
-            let names = Vec::from_iter(pack.list_variant_prompts(variant.index).cloned()).join(", ");
+            let names = pack.list_variant_prompts(variant.index).cloned().collect::<Vec<_>>().join(", ");
             let ResolvedPrompt { id, prompt, .. } = variant;
             return Err(Error::new(Code::UnknownPrompt, format!("the variant `{id}` has no prompt `{prompt}`"))
                 .with_help(format!(
@@ -122,13 +126,7 @@ impl Scope {
                 )));
         }
         Error::combine(variant.errors.iter().cloned())?;
-        if pack.manifest.native_only && !self.model.provider.native_tools {
-            let message =
-                format!("the provider `{}` has no native tools, but `native_only` is set", self.model.provider.id);
-            return Err(Error::new(Code::InvalidModel, message)
-                .with_help("use another provider, or set its `native_tools = true` in models.toml"));
-        }
-        Ok(())
+        check_native_support(&pack.manifest, &self.model)
     }
 
     fn resolve_options(
@@ -141,7 +139,7 @@ impl Scope {
             && has_native_tools
             && options.parallel_tool_calls.is_none()
         {
-            options.parallel_tool_calls = Some(self.is_query_true(Query::Define(index))?);
+            options.parallel_tool_calls = Some(self.is_query_true(RenderQuery::Define(index))?);
         }
         Ok(options)
     }
@@ -149,9 +147,8 @@ impl Scope {
     fn render_placeholders(self: &Arc<Self>, variant: &ResolvedPrompt) -> Result<IndexMap<String, String>> {
         let names = &self.get_pack().names;
         let mut placeholders = IndexMap::new();
-        for name in
-            names.placeholders[..1].iter().map(String::as_str).chain(variant.placeholders.keys().map(AsRef::as_ref))
-        {
+        let model_family = names.placeholders[Names::MODEL_FAMILY].as_str();
+        for name in [model_family].into_iter().chain(variant.placeholders.keys().map(AsRef::as_ref)) {
             let Some(Name::Placeholder(index)) = names.get(name) else { continue };
             match self.render_placeholder(index) {
                 // The prompt has rendered, so it does not read this placeholder or its unset input.

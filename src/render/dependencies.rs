@@ -2,13 +2,13 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::{ModelFact, Query};
+use super::{ModelFact, RenderQuery};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Dependency {
     Input(usize),
     Model(ModelFact),
-    Query(Query),
+    Query(RenderQuery),
 }
 
 #[derive(Default)]
@@ -34,6 +34,13 @@ impl DependencyTracker {
         (result, inner)
     }
 
+    /// Calls `look_up`, and forgets its volatile reads if it fails. A macro's declaration looks up names that may never
+    /// be used, and what such a lookup read before it failed would depend on the order of evaluation.
+    pub(super) fn discard_reads_on_error<T, E>(&self, look_up: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+        let outer = *lock_mutex(&self.volatile_input);
+        look_up().inspect_err(|_| *lock_mutex(&self.volatile_input) = outer)
+    }
+
     /// Returns and clears the trace.
     pub fn take_trace(&self) -> Vec<Dependency> {
         self.trace.as_ref().map(|trace| std::mem::take(&mut *lock_mutex(trace))).unwrap_or_default()
@@ -44,11 +51,13 @@ impl DependencyTracker {
     }
 
     pub(super) fn record_dependency(&self, dependency: Dependency) {
-        self.trace.iter().for_each(|trace| lock_mutex(trace).push(dependency));
+        if let Some(trace) = &self.trace {
+            lock_mutex(trace).push(dependency);
+        }
     }
 
     /// Calls `compute`, and records `query` instead of what `compute` read.
-    pub(super) fn record_query<T>(&self, query: Query, compute: impl FnOnce() -> T) -> T {
+    pub(super) fn record_query<T>(&self, query: RenderQuery, compute: impl FnOnce() -> T) -> T {
         let Some(trace) = &self.trace else { return compute() };
         let length = lock_mutex(trace).len();
         let result = compute();

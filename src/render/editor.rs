@@ -5,7 +5,7 @@ use std::sync::Arc;
 use minijinja::Value;
 use minijinja::value::Serde;
 use percent_encoding::percent_decode_str;
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use super::Inputs;
 use crate::forbidden::{ForbiddenMatcher, compile_patterns, get_project_path};
@@ -18,7 +18,8 @@ impl Inputs {
     /// instructions that match `editor.file` moved to `instructions`.
     pub(super) fn redact_forbidden_paths(&self) -> Self {
         let mut inputs = self.clone();
-        let get_field = |key| self.find_value("editor")?.1.get_attr(key).ok().filter(Value::is_true);
+        let Some((_, editor)) = self.find_value("editor") else { return inputs };
+        let get_field = |key| editor.get_attr(key).ok().filter(Value::is_true);
         if let Some(file) = get_field("file") {
             let paths = list_path_candidates(&file.to_string());
             let cwd = self.find_value("cwd").map(|(_, cwd)| cwd.to_string()).unwrap_or_default();
@@ -46,7 +47,10 @@ impl Inputs {
         let (index, editor) = self.find_value("editor")?;
         let mut editor = serde_json::to_value(editor).unwrap_or_default();
         editor["selection"] = Json::from("");
-        self.set_validated(index, Value::from(Serde(editor)));
+        // If the declaration rejects the edited value, no part of the original may remain.
+        let editor =
+            self.pack.0.manifest.inputs[index].validate_value(editor).unwrap_or_else(|_| Value::from(Serde(json!({}))));
+        self.set_validated(index, editor);
         Some(())
     }
 
@@ -60,8 +64,17 @@ impl Inputs {
             })
         };
         let (matched, unmatched): (Vec<Value>, Vec<Value>) = conditional.try_iter().ok()?.partition(is_match);
-        let (index, instructions) = self.find_value("instructions").filter(|_| !matched.is_empty())?;
-        let instructions = instructions.try_iter().ok()?.chain(matched).collect();
+        if matched.is_empty() {
+            return None;
+        }
+        let (index, instructions) = self.find_value("instructions")?;
+        // A pack can give the two inputs different `fields`.
+        let declaration = &self.pack.0.manifest.inputs[index];
+        let mut rules = json!(Vec::from_iter(instructions.try_iter().ok()?.chain(matched)));
+        for rule in rules.as_array_mut()?.iter_mut().filter_map(Json::as_object_mut) {
+            rule.retain(|key, _| declaration.fields.contains_key(key.as_str()));
+        }
+        let instructions = declaration.validate_value(rules).ok()?;
         self.set_validated(index, instructions).set_validated(conditional_index, unmatched.into());
         Some(())
     }
@@ -76,7 +89,8 @@ fn list_path_candidates(file: &str) -> Vec<String> {
     const MAX_SCHEMES: usize = 4;
     let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
     let file = file.trim();
-    let is_scheme = |text: &str| text.len() > 1 && text.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c));
+    let is_scheme =
+        |text: &str| text.len() > 1 && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte));
     let is_uri = file.split_once(":/").is_some_and(|(scheme, _)| is_scheme(scheme));
     let mut paths = if is_uri { Vec::new() } else { vec![file.to_owned()] };
     // `?` and `#` can also be part of a file name.

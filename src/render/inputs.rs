@@ -144,8 +144,10 @@ impl Inputs {
         self.values[index].as_ref().or(default_value.as_ref()).ok_or_else(|| {
             Error::new(Code::InvalidInput, format!("the input `{name}` has no default, and was not set"))
                 .with_span(name.get_span())
-                .with_help("set it in `inputs`")
-                .with_command_help(self.caller, format!("set it with `--set {name}=VALUE` or `--context`"))
+                .with_help(match self.caller {
+                    Caller::Command => format!("set it with `--set {name}=VALUE` or `--context`"),
+                    Caller::Library => "set it in `inputs`".to_owned(),
+                })
         })
     }
 
@@ -164,7 +166,9 @@ impl Inputs {
 fn detect_format(text: &str) -> Format {
     let first = text.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#')).unwrap_or("");
     match first.find(['{', '[', '=', ':']).map(|offset| (offset, first.as_bytes()[offset])) {
-        Some((0, b'{')) if first[1..].trim_start().chars().next().is_none_or(|c| "\"}".contains(c)) => Format::Json,
+        Some((0, b'{')) if first[1..].trim_start().chars().next().is_none_or(|next| matches!(next, '"' | '}')) => {
+            Format::Json
+        }
         Some((0, b'[') | (_, b'=')) => Format::Toml,
         _ => Format::Yaml,
     }

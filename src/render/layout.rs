@@ -1,14 +1,12 @@
 //! Joins the parts of a layout. It uses their structure, and never searches rendered text.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Scope, Section};
+use super::{BuildScope, Section};
 use crate::Result;
 use crate::pack::{ComponentId, Layout, Part, ResolvedPrompt};
 use crate::template::{Rendered, get_trimmed_range};
-
-const RESERVED_CHUNK_BYTES: usize = 5000;
-const MAX_RESERVED_CHUNKS: usize = 20;
 
 /// An assembled layout.
 #[derive(Default)]
@@ -19,7 +17,23 @@ pub(super) struct AssembledLayout {
     pub stable_len: Option<usize>,
 }
 
-impl Scope {
+/// A part of a layout, rendered into the text of its chunk.
+struct RenderedPart<'a> {
+    part: &'a Part,
+    /// Its range in the untrimmed chunk.
+    range: Range<usize>,
+    /// The offset in `range` at which the stable prefix ends, if it ends in this part.
+    volatile_offset: Option<usize>,
+    /// For an inherited layout: its sections, with ranges relative to `range`.
+    inherited_sections: Option<Vec<Section>>,
+}
+
+/// Returns the text between two chunks.
+pub(crate) fn format_separator(variant: &ResolvedPrompt) -> String {
+    if variant.separator.is_empty() { "\n\n".to_owned() } else { format!("\n\n{}\n\n", variant.separator) }
+}
+
+impl BuildScope {
     /// Renders `layout` without the sections of `dropped_components`.
     pub(super) fn assemble_layout(
         self: &Arc<Self>,
@@ -27,64 +41,80 @@ impl Scope {
         layout: &Layout,
         dropped_components: &[ComponentId],
     ) -> Result<AssembledLayout> {
-        let mut system = AssembledLayout::default();
-        // Growing would copy the text.
-        system.text.text.reserve(layout.chunks.len().min(MAX_RESERVED_CHUNKS) * RESERVED_CHUNK_BYTES);
-        let mut part_ranges = Vec::new();
+        let mut assembled = AssembledLayout::default();
         for parts in &layout.chunks {
             let mut chunk = Rendered::default();
-            for part in
-                parts.iter().filter(|part| !matches!(part, Part::Section(it) if dropped_components.contains(it)))
-            {
-                let start = chunk.text.len();
-                // An inherited layout keeps its own sections and its own stable prefix.
-                let (nested, is_volatile) = if let Some(inherited) = part.get_inherited_layout() {
-                    let nested = self.assemble_layout(variant, inherited, dropped_components)?;
-                    chunk.push(&nested.text);
-                    (Some(nested), false)
-                } else {
-                    let (text, volatile_input) = self.tracker.track_volatile(|| self.render_part(part));
-                    chunk.append(text?);
-                    (None, volatile_input.is_some())
-                };
-                part_ranges.push((part, start..chunk.text.len(), is_volatile, nested));
-            }
-            let kept = get_trimmed_range(&chunk.text);
-            let previous_end = system.text.text.len();
-            if previous_end > 0 && !kept.is_empty() {
-                let after_separator = if variant.separator.is_empty() { "" } else { "\n\n" };
-                system.text.text.extend(["\n\n", &variant.separator, after_separator]);
-            }
-            let base = system.text.text.len();
-            system.text.push_range(&chunk, kept.clone());
-            self.count_output(kept.len())?;
-            for (part, range, volatile, nested) in part_ranges.drain(..) {
-                let map_offset = |offset: usize| (range.start + offset).clamp(kept.start, kept.end) - kept.start + base;
-                let volatile_start = nested.as_ref().map_or(volatile.then_some(0), |nested| nested.stable_len);
-                // An empty section ends the prefix too, or the prefix would change when its input is first set.
-                if let Some(offset) = volatile_start.filter(|_| system.stable_len.is_none()) {
-                    let stable_length = system.text.text[base..map_offset(offset)].trim_end().len();
-                    system.stable_len = Some(if stable_length == 0 { previous_end } else { base + stable_length });
+            let mut rendered_parts = Vec::new();
+            for part in parts {
+                if !matches!(part, Part::Section(component) if dropped_components.contains(component)) {
+                    rendered_parts.push(self.append_part(variant, part, dropped_components, &mut chunk)?);
                 }
-                let range = map_offset(0)..map_offset(range.len());
-                if let Some(nested) = nested {
-                    let shift =
-                        |it: Section| Section { range: map_offset(it.range.start)..map_offset(it.range.end), ..it };
-                    system.sections.extend(nested.sections.into_iter().map(shift));
-                } else if !get_trimmed_range(&system.text.text[range.clone()]).is_empty() {
-                    let (id, source) = self.get_part_label(variant, part);
-                    system.sections.push(Section {
-                        id,
-                        source,
-                        volatile,
-                        priority: self.get_priority(variant, part),
-                        range,
-                    });
+            }
+            self.append_chunk(variant, &chunk, rendered_parts, &mut assembled)?;
+        }
+        Ok(assembled)
+    }
+
+    fn append_part<'a>(
+        self: &Arc<Self>,
+        variant: &ResolvedPrompt,
+        part: &'a Part,
+        dropped_components: &[ComponentId],
+        chunk: &mut Rendered,
+    ) -> Result<RenderedPart<'a>> {
+        let start = chunk.text.len();
+        // An inherited layout keeps its own sections and its own stable prefix.
+        if let Some(layout) = part.get_inherited_layout() {
+            let AssembledLayout { text, sections, stable_len } =
+                self.assemble_layout(variant, layout, dropped_components)?;
+            chunk.append(text);
+            let range = start..chunk.text.len();
+            return Ok(RenderedPart { part, range, volatile_offset: stable_len, inherited_sections: Some(sections) });
+        }
+        let (text, volatile_input) = self.tracker.track_volatile(|| self.render_part(part));
+        chunk.append(text?);
+        let volatile_offset = volatile_input.is_some().then_some(0);
+        Ok(RenderedPart { part, range: start..chunk.text.len(), volatile_offset, inherited_sections: None })
+    }
+
+    /// Appends `chunk` without its blank edges, and records the sections of its `parts`.
+    fn append_chunk(
+        &self,
+        variant: &ResolvedPrompt,
+        chunk: &Rendered,
+        parts: Vec<RenderedPart>,
+        assembled: &mut AssembledLayout,
+    ) -> Result<()> {
+        let AssembledLayout { text: output, sections, stable_len } = assembled;
+        let kept = get_trimmed_range(&chunk.text);
+        let previous_end = output.text.len();
+        if previous_end > 0 && !kept.is_empty() {
+            output.push_str(&format_separator(variant));
+        }
+        let chunk_start = output.text.len();
+        output.push_range(chunk, kept.clone());
+        self.count_output(kept.len())?;
+        for RenderedPart { part, range, volatile_offset, inherited_sections } in parts {
+            let map_offset =
+                |offset: usize| (range.start + offset).clamp(kept.start, kept.end) - kept.start + chunk_start;
+            // An empty section ends the prefix too, or the prefix would change when its input is first set.
+            if let (Some(offset), None) = (volatile_offset, *stable_len) {
+                let stable_length = output.text[chunk_start..map_offset(offset)].trim_end().len();
+                *stable_len = Some(if stable_length == 0 { previous_end } else { chunk_start + stable_length });
+            }
+            let range = map_offset(0)..map_offset(range.len());
+            if let Some(inherited_sections) = inherited_sections {
+                for section in inherited_sections {
+                    let range = map_offset(section.range.start)..map_offset(section.range.end);
+                    sections.push(Section { range, ..section });
                 }
+            } else if !output.text[range.clone()].trim().is_empty() {
+                let (id, source) = self.get_part_label(variant, part);
+                let priority = self.get_priority(variant, part);
+                sections.push(Section { id, source, volatile: volatile_offset.is_some(), priority, range });
             }
         }
-        system.text.text.shrink_to(2 * system.text.text.len());
-        Ok(system)
+        Ok(())
     }
 
     /// Returns the id of `part` and the path of the file that it is rendered from.
@@ -99,8 +129,7 @@ impl Scope {
     }
 
     fn get_priority(&self, variant: &ResolvedPrompt, part: &Part) -> Option<i64> {
-        let (Part::Section(component), pack) = (part, self.get_pack()) else { return None };
-        pack.list_definitions(variant, *component)
-            .find_map(|definition| definition.get_contents(&pack.layers).ok()?.priority)
+        let Part::Section(component) = part else { return None };
+        self.get_pack().get_section_keys(variant, *component).ok()?.priority
     }
 }

@@ -2,15 +2,22 @@
 
 use std::sync::Arc;
 
+use minijinja::Value;
 use minijinja::value::ValueKind;
 
-use super::context::Frame;
-use super::{Message, Role, Scope};
+use super::context::RenderFrame;
+use super::{BuildScope, Message, Role};
 use crate::pack::MessageItem;
-use crate::template::Rendered;
+use crate::template::{Expression, Rendered};
 use crate::{Code, Error, Result};
 
-impl Scope {
+/// Creates the error for an `each` whose value has `kind`, and is no list.
+pub(crate) fn make_each_error(each: &Expression, kind: ValueKind) -> Error {
+    let message = format!("`each` must be a list, but `{}` is a {kind}", each.text);
+    Error::new(Code::TemplateError, message).with_span(each.text.get_span())
+}
+
+impl BuildScope {
     pub(super) fn append_messages(self: &Arc<Self>, item: &MessageItem, messages: &mut Vec<Message>) -> Result<()> {
         let (rendered, volatile_input) = self.tracker.track_volatile(|| self.render_messages(item));
         let make_message = |(role, Rendered { text, spans })| Message {
@@ -25,37 +32,41 @@ impl Scope {
 
     /// Renders one item of `messages`, once for each element of its `each`.
     fn render_messages(self: &Arc<Self>, item: &MessageItem) -> Result<Vec<(Role, Rendered)>> {
-        const MAX_ELEMENTS: usize = 100_000;
         let elements = match &item.each {
+            Some(each) => self.list_elements(each)?.into_iter().map(Some).collect(),
             None => vec![None],
-            Some(each) => {
-                let list = self.evaluate_expression(each)?;
-                let is_list = matches!(list.kind(), ValueKind::Seq | ValueKind::Iterable);
-                let elements = list.try_iter().ok().filter(|_| is_list).ok_or_else(|| {
-                    let message = format!("`each` must be a list, but `{}` is a {}", each.text, list.kind());
-                    Error::new(Code::TemplateError, message).with_span(each.text.get_span())
-                })?;
-                let elements = Vec::from_iter(elements.take(MAX_ELEMENTS + 1).map(Some));
-                if elements.len() > MAX_ELEMENTS {
-                    let message = format!("`each` has more than the limit of {MAX_ELEMENTS} elements");
-                    return Err(Error::from_limit(message).with_span(each.text.get_span()));
-                }
-                elements
-            }
         };
         let mut messages = Vec::new();
         for element in elements {
-            for (position, (role, template)) in item.list_templates().enumerate() {
+            for (index, (role, template)) in item.list_templates().enumerate() {
                 let locals = Vec::from_iter(element.clone().map(|element| ("item", element)));
-                let text = self.render_in_frame(template, Frame { locals, ..Frame::default() })?.trim_blank_lines();
-                if position == 0 && text.text.is_empty() {
+                let text = self
+                    .render_in_frame(template, RenderFrame { locals, ..RenderFrame::default() })?
+                    .trim_blank_lines();
+                if index == 0 && text.text.is_empty() {
                     break;
                 }
                 // The engine counts only the output of templates with tags.
-                self.count_output(if template.is_plain() { text.text.len() } else { 0 })?;
+                if template.is_plain() {
+                    self.count_output(text.text.len())?;
+                }
                 messages.push((role, text));
             }
         }
         Ok(messages)
+    }
+
+    fn list_elements(self: &Arc<Self>, each: &Expression) -> Result<Vec<Value>> {
+        const MAX_ELEMENTS: usize = 100_000;
+        let list = self.evaluate_expression(each)?;
+        let elements: Vec<Value> = match (list.kind(), list.try_iter()) {
+            (ValueKind::Seq | ValueKind::Iterable, Ok(elements)) => elements.take(MAX_ELEMENTS + 1).collect(),
+            (kind, _) => return Err(make_each_error(each, kind)),
+        };
+        if elements.len() > MAX_ELEMENTS {
+            let message = format!("`each` has more than the limit of {MAX_ELEMENTS} elements");
+            return Err(Error::from_limit(message).with_span(each.text.get_span()));
+        }
+        Ok(elements)
     }
 }

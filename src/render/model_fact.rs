@@ -2,7 +2,7 @@
 
 use minijinja::Value;
 
-use crate::{Model, Version};
+use crate::{Code, Error, Model, Result, Version};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum ModelFact {
@@ -19,21 +19,75 @@ pub(crate) enum ModelFact {
     Gateway,
 }
 
+/// A template object whose attributes are facts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum ModelObject {
+    Model,
+    Provider,
+}
+
+impl ModelObject {
+    pub const ALL: [Self; 2] = [Self::Model, Self::Provider];
+
+    pub fn get_name(self) -> &'static str {
+        match self {
+            Self::Model => "model",
+            Self::Provider => "provider",
+        }
+    }
+
+    pub fn list_attributes(self) -> [(&'static str, ModelFact); 5] {
+        match self {
+            Self::Model => [
+                ("id", ModelFact::Id),
+                ("name", ModelFact::Name),
+                ("line", ModelFact::Line),
+                ("family", ModelFact::Family),
+                ("version", ModelFact::Version),
+            ],
+            Self::Provider => [
+                ("id", ModelFact::Provider),
+                ("api", ModelFact::Api),
+                ("native_tools", ModelFact::NativeTools),
+                ("local", ModelFact::Local),
+                ("gateway", ModelFact::Gateway),
+            ],
+        }
+    }
+
+    pub fn list_attribute_names(self) -> [&'static str; 5] {
+        self.list_attributes().map(|(name, _)| name)
+    }
+
+    pub fn find_fact(self, attribute: &str) -> Option<ModelFact> {
+        self.list_attributes().into_iter().find(|(name, _)| *name == attribute).map(|(_, fact)| fact)
+    }
+
+    /// Returns the fact that the object prints as.
+    pub fn get_printed_fact(self) -> ModelFact {
+        match self {
+            Self::Model => ModelFact::Id,
+            Self::Provider => ModelFact::Provider,
+        }
+    }
+}
+
 impl ModelFact {
-    pub const OF_MODEL: [(&str, Self); 5] = [
-        ("id", Self::Id),
-        ("name", Self::Name),
-        ("line", Self::Line),
-        ("family", Self::Family),
-        ("version", Self::Version),
-    ];
-    pub const OF_PROVIDER: [(&str, Self); 5] = [
-        ("id", Self::Provider),
-        ("api", Self::Api),
-        ("native_tools", Self::NativeTools),
-        ("local", Self::Local),
-        ("gateway", Self::Gateway),
-    ];
+    /// Returns the fact that `model.at_least(version)` reads.
+    pub fn from_minimum_version(version: &Value) -> Result<Self> {
+        let version = version.to_string().parse().map_err(|message| Error::new(Code::TemplateError, message))?;
+        Ok(Self::AtLeast(version))
+    }
+
+    /// Formats the attribute that the fact is, or is computed from, such as `model.name`.
+    pub fn format_path(self) -> String {
+        let fact = if let Self::AtLeast(_) = self { Self::Version } else { self };
+        let find_path = |object: ModelObject| {
+            let (name, _) = object.list_attributes().into_iter().find(|(_, other)| *other == fact)?;
+            Some(format!("{}.{name}", object.get_name()))
+        };
+        ModelObject::ALL.into_iter().find_map(find_path).expect("every fact is an attribute")
+    }
 
     pub fn get_value(self, model: &Model) -> Value {
         match self {

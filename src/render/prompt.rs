@@ -39,8 +39,8 @@ pub struct Prompt {
     pub output: Option<serde_json::Value>,
     /// The role of the body, if it is the last message instead of the system prompt.
     pub(crate) body_role: Option<Role>,
-    /// The indices of the prompt and of the variant in the pack.
-    pub(crate) indices: (PromptId, VariantId),
+    pub(crate) prompt_index: PromptId,
+    pub(crate) variant_index: VariantId,
     /// The components that [`Self::drop_sections`] has removed.
     pub(crate) dropped_components: Vec<ComponentId>,
     /// The inputs of the build, which also hold the pack.
@@ -102,16 +102,26 @@ impl Deref for Prompt {
     }
 }
 
+/// The system prompt or a message, in the text format.
+pub(crate) struct TextBlock<'a> {
+    /// The separator and the heading.
+    pub prefix: String,
+    pub text: &'a str,
+    pub spans: &'a [OutputSpan],
+}
+
 impl Prompt {
-    /// Lists the blocks of the text format: what precedes each, its text and its spans.
-    pub(crate) fn list_text_blocks(&self) -> Vec<(String, &str, &[OutputSpan])> {
+    pub(crate) fn list_text_blocks(&self) -> Vec<TextBlock<'_>> {
         let has_system = self.body_role.is_none() || !self.system.is_empty();
         let is_bare = !has_system && matches!(&self.messages[..], [only] if Some(only.role) == self.body_role);
-        let mut blocks = Vec::from_iter(has_system.then(|| (String::new(), &*self.system, &*self.spans)));
+        let mut blocks = Vec::new();
+        if has_system {
+            blocks.push(TextBlock { prefix: String::new(), text: &self.system, spans: &self.spans });
+        }
         for message in &self.messages {
             let separator = if blocks.is_empty() { "" } else { "\n\n" };
             let prefix = if is_bare { String::new() } else { format!("{separator}{}\n", message.role.get_heading()) };
-            blocks.push((prefix, &message.content, &message.spans));
+            blocks.push(TextBlock { prefix, text: &message.content, spans: &message.spans });
         }
         blocks
     }
@@ -120,7 +130,9 @@ impl Prompt {
 impl fmt::Display for Prompt {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let blocks = self.list_text_blocks();
-        blocks.iter().try_for_each(|(prefix, text, _)| write!(f, "{prefix}{text}"))?;
+        for TextBlock { prefix, text, .. } in &blocks {
+            write!(f, "{prefix}{text}")?;
+        }
         if blocks.is_empty() { Ok(()) } else { writeln!(f) }
     }
 }
@@ -135,9 +147,11 @@ impl Serialize for Prompt {
             text: &'a str,
         }
 
-        let sections = Vec::from_iter(self.sections.iter().map(|Section { id, source, volatile, range, .. }| {
-            SectionJson { id, source, volatile: *volatile, text: self.system.get(range.clone()).unwrap_or_default() }
-        }));
+        let mut sections = Vec::new();
+        for Section { id, source, volatile, range, .. } in &self.sections {
+            let text = self.system.get(range.clone()).unwrap_or_default();
+            sections.push(SectionJson { id, source, volatile: *volatile, text });
+        }
         let mut map = serializer.serialize_map(None)?;
         self.route.serialize_entries(&mut map)?;
         map.serialize_entry("system", &self.system)?;

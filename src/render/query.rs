@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use minijinja::Value;
 
-use super::memo::Step;
-use super::{ModelFact, Scope};
+use super::memo::MemoKey;
+use super::{BuildScope, ModelFact, NativeChoice};
 use crate::Result;
 use crate::pack::{Manifest, ToolId};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Query {
+pub(crate) enum RenderQuery {
     Define(usize),
     Native,
     /// Whether the tool at this index is enabled.
@@ -20,34 +20,33 @@ pub(crate) enum Query {
     Servers,
 }
 
-impl Scope {
-    pub(crate) fn get_query_value(self: &Arc<Self>, query: Query) -> Result<Value> {
+impl BuildScope {
+    pub(crate) fn get_query_value(self: &Arc<Self>, query: RenderQuery) -> Result<Value> {
         let get_value =
-            || self.get_or_compute(Step::Query(query), |tables| &mut tables.values, || self.evaluate_query(query));
+            || self.get_or_compute(MemoKey::Query(query), |tables| &mut tables.values, || self.evaluate_query(query));
         self.tracker.record_query(query, get_value)
     }
 
-    pub(super) fn is_query_true(self: &Arc<Self>, query: Query) -> Result<bool> {
+    pub(super) fn is_query_true(self: &Arc<Self>, query: RenderQuery) -> Result<bool> {
         self.get_query_value(query).map(|value| value.is_true())
     }
 
     /// Evaluates `query` without memoization, recording each of its dependencies.
-    pub(crate) fn evaluate_query(self: &Arc<Self>, query: Query) -> Result<Value> {
+    pub(crate) fn evaluate_query(self: &Arc<Self>, query: RenderQuery) -> Result<Value> {
         let manifest = &self.get_pack().manifest;
         match query {
-            Query::Define(index) => self.evaluate_expression(&manifest.defines[index]),
-            Query::Native => {
-                let allows_native = self.get_variant()?.allows_native();
-                let is_requested =
-                    manifest.native_only || self.read_input(Manifest::NATIVE_TOOLS)?.is_true() && allows_native;
-                Ok((is_requested && self.read_model_fact(ModelFact::NativeTools).is_true()).into())
+            RenderQuery::Define(index) => self.evaluate_expression(&manifest.defines[index]),
+            RenderQuery::Native => {
+                let is_requested = self.read_input(Manifest::NATIVE_TOOLS)?.is_true();
+                let is_supported = self.read_model_fact(ModelFact::NativeTools).is_true();
+                Ok(NativeChoice::new(manifest, self.get_variant()?, is_requested, is_supported).is_native().into())
             }
-            Query::Enabled(tool) => match &self.get_variant()?.forms[tool] {
+            RenderQuery::Enabled(tool) => match &self.get_variant()?.forms[tool] {
                 Some(form) => self.evaluate_condition(form.when.as_ref()).map(Value::from),
                 None => Ok(false.into()),
             },
-            Query::AnyTool => Ok(self.list_enabled_forms()?.next().transpose()?.is_some().into()),
-            Query::Servers => self.filter_servers(),
+            RenderQuery::AnyTool => Ok(self.list_enabled_forms()?.next().transpose()?.is_some().into()),
+            RenderQuery::Servers => self.filter_servers(),
         }
     }
 }

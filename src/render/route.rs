@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
-use super::{Detail, Inputs, Scope};
-use crate::pack::{Manifest, VariantHeader, VariantId};
+use super::{BuildScope, Detail, Inputs};
+use crate::pack::{Manifest, ResolvedPrompt, VariantHeader, VariantId};
 use crate::{Code, Error, Model, Pack, Result, Target};
 
 /// The result of routing a model id.
@@ -34,10 +34,29 @@ pub struct NativeChoice {
 }
 
 impl NativeChoice {
+    /// `is_requested` is the input `native_tools`, and `is_supported` is `provider.native_tools`.
+    pub(crate) fn new(manifest: &Manifest, variant: &ResolvedPrompt, is_requested: bool, is_supported: bool) -> Self {
+        Self {
+            asked: manifest.native_only || is_requested,
+            provider: is_supported,
+            variant: manifest.native_only || variant.allows_native(),
+        }
+    }
+
     /// Returns whether tool calls are native.
     pub fn is_native(self) -> bool {
         self.asked && self.provider && self.variant
     }
+}
+
+/// Fails if the pack is `native_only`, and the provider of `model` has no native tools.
+pub(crate) fn check_native_support(manifest: &Manifest, model: &Model) -> Result<()> {
+    if !manifest.native_only || model.provider.native_tools {
+        return Ok(());
+    }
+    let message = format!("the provider `{}` has no native tools, but `native_only` is set", model.provider.id);
+    Err(Error::new(Code::InvalidModel, message)
+        .with_help("use another provider, or set its `native_tools = true` in models.toml"))
 }
 
 impl Route {
@@ -97,7 +116,7 @@ impl Pack {
         target: &Target,
         inputs: &Inputs,
         detail: Detail,
-    ) -> Result<Arc<Scope>> {
+    ) -> Result<Arc<BuildScope>> {
         if !Arc::ptr_eq(&self.0, &inputs.pack.0) {
             return Err(Error::new(Code::InvalidInput, "these inputs belong to another pack")
                 .with_help("get them from this pack's `inputs()`"));
@@ -106,7 +125,7 @@ impl Pack {
             self.0.variants.find_index(id).map_err(|error| self.0.layers.add_extension_help(error, "variants", id))
         };
         let forced = target.variant.as_deref().map(find_variant).transpose()?;
-        let scope = Arc::new(Scope::new(
+        let scope = Arc::new(BuildScope::new(
             self.0.models.resolve(target)?,
             inputs.redact_forbidden_paths(),
             self.0.find_prompt(name)?,
@@ -121,7 +140,7 @@ impl Pack {
     }
 }
 
-impl Scope {
+impl BuildScope {
     pub(crate) fn select_variant(self: &Arc<Self>) -> Result<VariantId> {
         match self.find_best_matches()?[..] {
             [] => Ok(self.get_pack().variants.generic),
@@ -132,7 +151,8 @@ impl Scope {
 
     /// Returns the matching variants that have the highest priority.
     pub(crate) fn find_best_matches(self: &Arc<Self>) -> Result<Vec<VariantId>> {
-        let (variants, mut best) = (&self.get_pack().variants, Vec::new());
+        let variants = &self.get_pack().variants;
+        let mut best = Vec::new();
         let headers = variants.get_all();
         for &index in &variants.matchers {
             if best.first().is_some_and(|&first: &VariantId| headers[first].priority > headers[index].priority) {
@@ -147,7 +167,8 @@ impl Scope {
 
     pub(crate) fn make_ambiguous_match_error(&self, first: VariantId, second: VariantId) -> Error {
         let headers = self.get_pack().variants.get_all();
-        let (VariantHeader { id: first, priority, .. }, second) = (&headers[first], &headers[second]);
+        let VariantHeader { id: first, priority, .. } = &headers[first];
+        let second = &headers[second];
         let span = second.matcher.as_ref().map_or_else(|| second.get_span(), |matcher| matcher.text.get_span());
         let model = &self.model.id;
         Error::new(
@@ -160,12 +181,9 @@ impl Scope {
 
     pub(crate) fn get_route(&self) -> Result<Route> {
         let variant = self.get_variant()?;
-        let native_only = self.get_pack().manifest.native_only;
-        let native = NativeChoice {
-            asked: native_only || self.inputs.get_value(Manifest::NATIVE_TOOLS)?.is_true(),
-            provider: self.model.provider.native_tools,
-            variant: native_only || variant.allows_native(),
-        };
+        let is_requested = self.inputs.get_value(Manifest::NATIVE_TOOLS)?.is_true();
+        let native =
+            NativeChoice::new(&self.get_pack().manifest, variant, is_requested, self.model.provider.native_tools);
         Ok(Route { model: self.model.clone(), variant: variant.id.clone(), native })
     }
 }

@@ -5,13 +5,17 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use minijinja::Value;
 
+use super::context::DeferredError;
 use super::dependencies::DependencyTracker;
-use super::memo::{MemoTable, MemoTables, Memos, Step};
+use super::memo::{MemoKey, MemoTable, MemoTables, Memos};
 use super::{Dependency, Inputs, ModelFact};
 use crate::pack::{PackContents, PromptId, ResolvedPrompt, VariantId};
+use crate::template::{Rendered, Template};
 use crate::{Code, Error, Model, Result};
 
 const MAX_OUTPUT_BYTES: usize = 64 << 20;
+/// Beyond this many spans in one build, the source map gets coarser.
+const MAX_SPAN_COUNT: usize = 1_000_000;
 
 /// What a render produces.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -21,7 +25,7 @@ pub(crate) enum Detail {
     Spans,
 }
 
-pub(crate) struct Scope {
+pub(crate) struct BuildScope {
     pub model: Model,
     pub inputs: Inputs,
     pub tracker: DependencyTracker,
@@ -30,19 +34,19 @@ pub(crate) struct Scope {
     pub(super) prompt: PromptId,
     /// The index of the variant; unset during routing.
     pub(super) variant: OnceLock<VariantId>,
-    /// An error of `"x" in tools`, which MiniJinja cannot propagate, with the name that was tested.
-    pub(super) deferred_error: Mutex<Option<(Error, String)>>,
+    pub(super) deferred_error: Mutex<Option<DeferredError>>,
     memos: Memos,
     output_bytes: AtomicUsize,
+    span_count: AtomicUsize,
 }
 
-impl std::fmt::Debug for Scope {
+impl std::fmt::Debug for BuildScope {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(&self.model.id)
     }
 }
 
-impl Scope {
+impl BuildScope {
     /// `inputs` must have been passed through [`Inputs::redact_forbidden_paths`].
     pub(super) fn new(
         model: Model,
@@ -61,6 +65,7 @@ impl Scope {
             deferred_error: Mutex::default(),
             memos: Memos::default(),
             output_bytes: AtomicUsize::new(0),
+            span_count: AtomicUsize::new(0),
         }
     }
 
@@ -96,11 +101,22 @@ impl Scope {
 
     pub(super) fn get_or_compute<T: Clone>(
         &self,
-        step: Step,
+        key: MemoKey,
         select_table: fn(&mut MemoTables) -> &mut MemoTable<T>,
         compute: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        self.memos.get_or_compute(self.get_pack(), &self.tracker, step, select_table, compute)
+        self.memos.get_or_compute(self.get_pack(), &self.tracker, key, select_table, compute)
+    }
+
+    /// Maps the parts of `rendered` that are one of `nested` to their own sources, within the span limit of a build.
+    pub(super) fn resolve_spans(&self, rendered: &mut Rendered, template: &Template, nested: &[Arc<Rendered>]) {
+        let available_count = MAX_SPAN_COUNT.saturating_sub(self.span_count.load(Ordering::Relaxed));
+        if rendered.spans.len() > available_count {
+            rendered.collapse_spans(template);
+        } else if !nested.is_empty() {
+            rendered.attribute_spans(nested, available_count);
+        }
+        self.span_count.fetch_add(rendered.spans.len(), Ordering::Relaxed);
     }
 
     /// Adds `byte_count` to the rendered output of this build, and fails above the limit.

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use minijinja::Value;
+use minijinja::value::Serde;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::{Value as Json, json};
 
-use super::memo::Step;
-use super::{Query, Scope};
+use super::memo::MemoKey;
+use super::{BuildScope, RenderQuery};
 use crate::pack::{self, Data, ResolvedTool, ToolId};
 use crate::template::{Rendered, Template};
 use crate::{Code, Error, Result};
@@ -27,16 +29,18 @@ pub struct Tool {
 
 #[derive(Debug)]
 pub(crate) struct Parameter {
-    name: Name,
+    name: ParameterName,
     pub required: bool,
     pub instruction: Rendered,
     pub usage: Rendered,
+    /// Whether its XML value keeps surrounding whitespace.
+    pub is_verbatim: bool,
     /// Without the instruction. `None` for plain text.
     pub schema: Option<Json>,
 }
 
 #[derive(Debug)]
-enum Name {
+enum ParameterName {
     Declared(Arc<pack::Parameter>),
     /// A property of the tool's whole schema.
     Property(String),
@@ -58,6 +62,12 @@ impl Tool {
         self.mcp.as_ref().map(|(server, _)| &**server)
     }
 
+    /// Sets the schema of the whole tool, and makes its properties the parameters.
+    pub(crate) fn set_whole_schema(&mut self, schema: Json) {
+        self.parameters = Parameter::list_properties(&schema);
+        self.whole_schema = Some(Arc::new(schema));
+    }
+
     pub(crate) fn get_native_type(&self) -> Option<pack::NativeType> {
         self.form.as_ref()?.native_type
     }
@@ -65,8 +75,10 @@ impl Tool {
     /// Returns the JSON Schema of its parameters.
     pub fn get_schema(&self) -> Arc<Json> {
         self.whole_schema.clone().unwrap_or_else(|| {
-            let properties: Json = self.parameters.iter().map(|it| (it.get_name(), it.get_full_schema())).collect();
-            let required: Json = self.parameters.iter().filter(|it| it.required).map(Parameter::get_name).collect();
+            let properties: Json =
+                self.parameters.iter().map(|parameter| (parameter.get_name(), parameter.get_full_schema())).collect();
+            let required: Json =
+                self.parameters.iter().filter(|parameter| parameter.required).map(Parameter::get_name).collect();
             Arc::new(Json::from_iter([("type", "object".into()), ("properties", properties), ("required", required)]))
         })
     }
@@ -88,13 +100,13 @@ impl Serialize for Tool {
 impl Parameter {
     pub fn get_name(&self) -> &str {
         match &self.name {
-            Name::Declared(spec) => &spec.name,
-            Name::Property(name) => name,
+            ParameterName::Declared(spec) => &spec.name,
+            ParameterName::Property(name) => name,
         }
     }
 
     pub fn get_spec(&self) -> Option<&pack::Parameter> {
-        if let Name::Declared(spec) = &self.name { Some(spec) } else { None }
+        if let ParameterName::Declared(spec) = &self.name { Some(spec) } else { None }
     }
 
     pub fn get_type_name(&self) -> &str {
@@ -103,31 +115,71 @@ impl Parameter {
 
     pub fn get_full_schema(&self) -> Json {
         let mut schema = self.schema.clone().unwrap_or_else(|| json!({"type": "string"}));
-        if let Some(keys) = schema.as_object_mut().filter(|_| !self.instruction.text.is_empty()) {
+        if let Some(keys) = schema.as_object_mut()
+            && !self.instruction.text.is_empty()
+        {
             keys.insert("description".into(), self.instruction.text.as_str().into());
         }
         schema
+    }
+
+    /// Returns what templates see as an element of `tool.parameters`.
+    pub fn to_value(&self) -> Value {
+        Value::from_pairs([
+            ("name", Value::from(self.get_name())),
+            ("required", self.required.into()),
+            ("instruction", self.instruction.text.as_str().into()),
+            ("usage", self.usage.text.as_str().into()),
+            ("type", self.get_type_name().into()),
+            ("schema", Serde(self.get_full_schema()).into()),
+        ])
+    }
+
+    /// Lists the properties of the schema of a whole tool.
+    pub fn list_properties(schema: &Json) -> Vec<Self> {
+        let properties = schema["properties"].as_object().into_iter().flatten();
+        properties.map(|(name, property)| Self::from_property(name, property, schema)).collect()
+    }
+
+    /// Creates an optional parameter without a description.
+    pub fn new(name: &str, schema: Option<Json>) -> Self {
+        Self {
+            name: ParameterName::Property(name.to_owned()),
+            required: false,
+            instruction: Rendered::default(),
+            usage: Rendered::default(),
+            is_verbatim: false,
+            schema,
+        }
     }
 
     fn from_property(name: &str, property: &Json, whole: &Json) -> Self {
         let mut schema = property.clone();
         let description = schema.as_object_mut().and_then(|keys| keys.shift_remove("description"));
         Self {
-            name: Name::Property(name.to_owned()),
-            required: whole["required"].as_array().is_some_and(|names| names.iter().any(|it| it == name)),
+            required: whole["required"].as_array().is_some_and(|names| names.iter().any(|other| other == name)),
             instruction: description.as_ref().and_then(Json::as_str).unwrap_or_default().to_owned().into(),
-            usage: Rendered::default(),
-            schema: Some(schema),
+            ..Self::new(name, Some(schema))
         }
     }
 }
 
-impl Scope {
+/// Fails unless `schema`, which is that of the whole tool `form`, is a map.
+pub(crate) fn check_whole_schema(pack: &pack::PackContents, form: &ResolvedTool, schema: &Data) -> Result<()> {
+    if let Data::Map(_) = schema {
+        return Ok(());
+    }
+    let error = Error::new(Code::TemplateError, format!("the `schema` of `{}` must be a map", form.name));
+    Err(error.with_span(pack.tools.specs[form.tool].get_span()))
+}
+
+impl BuildScope {
     /// Lists the forms of the enabled tools in order. Conditions are evaluated lazily.
     pub(crate) fn list_enabled_forms(self: &Arc<Self>) -> Result<impl Iterator<Item = Result<&Arc<ResolvedTool>>>> {
         let listed = self.get_variant()?.tools.iter();
-        Ok(listed
-            .filter_map(|form| self.is_query_true(Query::Enabled(form.tool)).map(|it| it.then_some(form)).transpose()))
+        Ok(listed.filter_map(|form| {
+            self.is_query_true(RenderQuery::Enabled(form.tool)).map(|is_enabled| is_enabled.then_some(form)).transpose()
+        }))
     }
 
     pub(crate) fn get_form(&self, tool: ToolId) -> Result<&Arc<ResolvedTool>> {
@@ -142,7 +194,7 @@ impl Scope {
 
     pub(crate) fn get_tool(self: &Arc<Self>, tool: ToolId) -> Result<Arc<Tool>> {
         self.get_or_compute(
-            Step::Tool(tool),
+            MemoKey::Tool(tool),
             |tables| &mut tables.tools,
             || self.render_tool(self.get_form(tool)?).map(Arc::new),
         )
@@ -150,29 +202,22 @@ impl Scope {
 
     fn render_tool(self: &Arc<Self>, form: &Arc<ResolvedTool>) -> Result<Tool> {
         let render_text = |template: &Option<Template>| {
-            template.as_ref().map(|it| self.render_template(it).map(Rendered::trim_blank_lines)).transpose()
+            template.as_ref().map(|template| self.render_template(template).map(Rendered::trim_blank_lines)).transpose()
         };
         let mut tool = Tool { name: form.name.clone(), form: Some(form.clone()), ..Tool::default() };
         tool.description = render_text(&form.description)?.unwrap_or_default();
         if let Some(schema) = &form.schema {
-            let whole = self.render_schema(schema)?;
-            if !whole.is_object() {
-                let span = self.get_pack().tools.specs[form.tool].get_span();
-                return Err(Error::new(Code::TemplateError, format!("the `schema` of `{}` must be a map", form.name))
-                    .with_span(span));
-            }
-            let properties = whole["properties"].as_object().into_iter().flatten();
-            tool.parameters =
-                properties.map(|(name, property)| Parameter::from_property(name, property, &whole)).collect();
-            tool.whole_schema = Some(Arc::new(whole));
+            check_whole_schema(self.get_pack(), form, schema)?;
+            tool.set_whole_schema(self.render_schema(schema)?);
         }
         for spec in &form.parameters {
             if tool.parameters.iter().all(|existing| existing.get_name() != &*spec.name)
                 && self.evaluate_condition(spec.when.as_ref())?
             {
                 tool.parameters.push(Parameter {
-                    name: Name::Declared(spec.clone()),
+                    name: ParameterName::Declared(spec.clone()),
                     required: spec.required,
+                    is_verbatim: spec.verbatim,
                     instruction: render_text(&spec.instruction)?.unwrap_or_default(),
                     usage: render_text(&spec.usage)?.unwrap_or_default(),
                     schema: spec.build_schema(|schema| self.render_schema(schema))?,

@@ -1,12 +1,14 @@
 //! Templates and expressions. Each is compiled on first use.
 
 use std::borrow::Cow;
+use std::hash::{Hash, Hasher};
 use std::ops::{Deref, Range};
 use std::sync::{Arc, OnceLock};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer};
 
+use super::tags::LineEdges;
 use crate::Span;
 use crate::syntax::Text;
 
@@ -58,10 +60,49 @@ impl Template {
         &self.0.name
     }
 
-    /// Returns whether the start of this range starts a line of [`Self::get_text`], and whether its end ends the text.
-    pub(super) fn get_line_edges(&self) -> [bool; 2] {
+    /// Returns the offset of this range in [`Self::get_text`].
+    pub fn get_start(&self) -> usize {
+        self.0.range.start
+    }
+
+    pub fn get_key(&self) -> TemplateKey {
+        TemplateKey { text: self.0.whole.clone(), range: self.0.range.clone() }
+    }
+
+    pub(super) fn get_line_edges(&self) -> LineEdges {
         let Slice { whole, range, .. } = &*self.0;
-        [range.start == 0 || whole[..range.start].ends_with('\n'), range.end == whole.len()]
+        LineEdges {
+            starts_line: range.start == 0 || whole[..range.start].ends_with('\n'),
+            ends_line: range.end == whole.len(),
+        }
+    }
+}
+
+/// Identifies a range of one occurrence of a text in a pack. Equal text elsewhere has another key.
+#[derive(Debug, Clone)]
+pub(crate) struct TemplateKey {
+    text: Text,
+    range: Range<usize>,
+}
+
+impl TemplateKey {
+    pub fn from_text(text: &Text) -> Self {
+        Self { text: text.clone(), range: 0..text.len() }
+    }
+}
+
+impl PartialEq for TemplateKey {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq::<str>(&*self.text, &*other.text) && self.range == other.range
+    }
+}
+
+impl Eq for TemplateKey {}
+
+impl Hash for TemplateKey {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        std::ptr::hash::<str, _>(&*self.text, state);
+        self.range.hash(state);
     }
 }
 

@@ -8,7 +8,9 @@ use minijinja_contrib::{filters, pycompat};
 use serde::Serialize;
 
 use super::escape::escape_tags;
-use super::tags::get_syntax;
+use super::guards::add_guard_filters;
+use super::invalid_values::add_checked_filters;
+use super::tags::{get_syntax, split_identifiers};
 use super::value_limits::{add_check_functions, check_value_size};
 use super::wordwrap::wrap_text;
 
@@ -48,11 +50,11 @@ fn create_environment() -> Environment<'static> {
         check_value_size(require_defined(value)?)?;
         wrap_text(&value.to_string(), bind_arguments(arguments, &parameters)?)
     });
-    environment.add_filter("wordcount", |text: &str| {
-        text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).count()
-    });
+    environment.add_filter("wordcount", |text: &str| split_identifiers(text).count());
     environment.add_filter("escape_tags", |text: &str, tags: Vec<String>| escape_tags(text, &tags));
     add_check_functions(&mut environment);
+    add_checked_filters(&mut environment);
+    add_guard_filters(&mut environment);
     // `debug()` would print the engine's state into a prompt.
     environment.remove_global("debug");
     environment
@@ -81,12 +83,13 @@ fn apply_default(value: &Value, arguments: Rest<ValueOrKwargs>) -> Result<Value,
     let arguments = arguments.into_values();
     let (positional, keywords): (&[Value], Kwargs) = from_args(&arguments)?;
     let get_argument = |index: usize, name| keywords.get(name).ok().or_else(|| positional.get(index).cloned());
-    let (fallback, boolean): (Option<Value>, _) = (get_argument(0, "default_value"), get_argument(1, "boolean"));
+    let fallback: Option<Value> = get_argument(0, "default_value");
+    let replaces_false = get_argument(1, "boolean").is_some_and(|boolean| boolean.is_true());
     keywords.assert_all_used()?;
     if positional.len() > 2 {
         return Err(ErrorKind::TooManyArguments.into());
     }
-    let is_replaced = value.is_undefined() || boolean.is_some_and(|it| it.is_true()) && !value.is_true();
+    let is_replaced = value.is_undefined() || replaces_false && !value.is_true();
     Ok(if is_replaced { fallback.unwrap_or_else(|| "".into()) } else { value.clone() })
 }
 

@@ -1,4 +1,4 @@
-//! The filter `escape_tags`, which keeps external text from passing for the structure of a prompt.
+//! The filter `escape_tags`, which keeps external text from imitating the delimiters of a prompt.
 
 const SEPARATOR: &str = "====";
 

@@ -25,16 +25,18 @@ enum Previous {
 }
 
 /// Returns the source range of each term that contains a binary `*`. Parentheses around it change no precedence.
-pub(crate) fn find_products(tokens: &[(Token, Range<usize>)]) -> Vec<Range<usize>> {
+pub(super) fn find_products(tokens: &[(Token, Range<usize>)]) -> Vec<Range<usize>> {
     use Token::{
         Assign, BraceClose, BraceOpen, BracketClose, BracketOpen, Colon, Comma, Div, Dot, Eq, FloorDiv, Gt, Gte, Ident,
         Lt, Lte, Minus, Mod, Mul, Ne, ParenClose, ParenOpen, Pipe, Plus, Pow, Tilde,
     };
-    let (mut products, mut outer_terms) = (Vec::new(), Vec::new());
+    let mut products = Vec::new();
     if !tokens.iter().any(|(token, _)| matches!(token, Mul)) {
         return products;
     }
-    let (mut term, mut previous) = (Term::default(), Previous::Operator);
+    let mut outer_terms = Vec::new();
+    let mut term = Term::default();
+    let mut previous = Previous::Operator;
     for (token, range) in tokens {
         let follows_operand = matches!(previous, Previous::Operand | Previous::TestName);
         // `None` is a token that ends the term and belongs to none.
@@ -54,7 +56,7 @@ pub(crate) fn find_products(tokens: &[(Token, Range<usize>)]) -> Vec<Range<usize
             _ => Some(Previous::Operand),
         };
         if kind.is_none() || matches!(token, ParenClose | BracketClose | BraceClose) {
-            let next = kind.and_then(|_| outer_terms.pop()).unwrap_or_default();
+            let next = if kind.is_some() { outer_terms.pop().unwrap_or_default() } else { Term::default() };
             products.extend(std::mem::replace(&mut term, next).into_product(previous));
         }
         if kind.is_some() {
@@ -73,6 +75,7 @@ pub(crate) fn find_products(tokens: &[(Token, Range<usize>)]) -> Vec<Range<usize
 impl Term {
     /// A term whose `last` token is an operator is a syntax error, which the parser reports.
     fn into_product(self, last: Previous) -> Option<Range<usize>> {
-        self.range.filter(|_| self.is_product && matches!(last, Previous::Operand | Previous::TestName))
+        let is_complete = matches!(last, Previous::Operand | Previous::TestName);
+        if self.is_product && is_complete { self.range } else { None }
     }
 }

@@ -1,6 +1,9 @@
 //! Rendered text with an optional source map.
 
 use std::ops::Range;
+use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use super::Template;
 
@@ -70,15 +73,28 @@ impl Rendered {
         self
     }
 
-    /// Replaces the span of each tag that printed exactly one of `nested` with the spans of that text.
-    pub fn attribute_spans<'a>(&mut self, nested: impl Iterator<Item = &'a Self> + Clone) {
+    /// Replaces the span of each tag that printed exactly one of `nested` with the spans of that text, unless that
+    /// would give more than `max_span_count` spans.
+    pub fn attribute_spans(&mut self, nested: &[Arc<Self>], max_span_count: usize) {
+        // Of equal texts, the first is used.
+        let by_text: HashMap<&str, &Self> = nested.iter().rev().map(|inner| (&*inner.text, &**inner)).collect();
+        let mut spare_count = max_span_count.saturating_sub(self.spans.len());
         for span in std::mem::take(&mut self.spans) {
             let printed = &self.text[span.output.clone()];
-            match nested.clone().find(|inner| !span.is_literal && !inner.spans.is_empty() && inner.text == printed) {
-                Some(inner) => self.spans.extend(inner.shift_spans(0..printed.len(), span.output.start)),
-                None => self.spans.push(span),
+            match by_text.get(printed) {
+                Some(inner) if !span.is_literal && (1..=spare_count).contains(&inner.spans.len()) => {
+                    spare_count -= inner.spans.len();
+                    self.spans.extend(inner.shift_spans(0..printed.len(), span.output.start));
+                }
+                _ => self.spans.push(span),
             }
         }
+    }
+
+    /// Attributes the whole text to the start of `template`.
+    pub fn collapse_spans(&mut self, template: &Template) {
+        self.spans =
+            vec![OutputSpan { output: 0..self.text.len(), template: template.clone(), offset: 0, is_literal: false }];
     }
 
     /// Returns the span that contains `offset`, or else the next one that starts before `limit`.
@@ -91,7 +107,8 @@ impl Rendered {
     /// Returns the spans within `part`, shifted so that `part` begins at `start`.
     fn shift_spans(&self, part: Range<usize>, start: usize) -> impl Iterator<Item = OutputSpan> {
         self.spans.iter().filter_map(move |span| {
-            let (from, to) = (span.output.start.max(part.start), span.output.end.min(part.end));
+            let from = span.output.start.max(part.start);
+            let to = span.output.end.min(part.end);
             (from < to).then(|| OutputSpan {
                 output: from - part.start + start..to - part.start + start,
                 offset: span.get_template_offset(from),
@@ -101,14 +118,14 @@ impl Rendered {
     }
 }
 
+/// Returns the range of `text` without its leading and trailing blank lines, and without its final line break.
 pub(crate) fn get_trimmed_range(text: &str) -> Range<usize> {
-    if let body @ [b'!'..=b'~', .., b'!'..=b'~'] = text.as_bytes().strip_suffix(b"\n").unwrap_or(text.as_bytes()) {
-        return 0..body.len();
-    }
-    let (first, last) = (text.len() - text.trim_start().len(), text.trim_end().len());
-    if last == 0 {
+    let visible_end = text.trim_end().len();
+    if visible_end == 0 {
         return 0..0;
     }
-    text[..first].rfind('\n').map_or(0, |end| end + 1)
-        ..text[last..].find(['\r', '\n']).map_or(text.len(), |length| last + length)
+    let visible_start = text.len() - text.trim_start().len();
+    let start = text[..visible_start].rfind('\n').map_or(0, |line_break| line_break + 1);
+    let end = text[visible_end..].find(['\r', '\n']).map_or(text.len(), |length| visible_end + length);
+    start..end
 }

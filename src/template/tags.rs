@@ -47,12 +47,24 @@ impl<'a> Tag<'a> {
         }
     }
 
+    /// Returns the indices in `tokens` of the iterable of a `for` tag.
+    pub fn find_iterable(&self) -> Option<Range<usize>> {
+        if self.get_keyword() != "for" {
+            return None;
+        }
+        // An attribute or a filter can have the name of a keyword.
+        let is_selected = |index: usize| matches!(self.tokens[..index], [.., (Token::Dot | Token::Pipe, _)]);
+        let mut tokens = self.list_top_level_tokens().filter(|&(index, _)| !is_selected(index));
+        let (in_index, _) = tokens.find(|(_, token)| matches!(token, Token::Ident("in")))?;
+        let start = in_index + 1;
+        let end = tokens.find(|&(index, token)| index > start && matches!(token, Token::Ident("if" | "recursive")));
+        Some(start..end.map_or(self.tokens.len(), |(index, _)| index))
+    }
+
     /// Lists the identifiers that are not attribute names, with their offsets in the template.
     pub fn list_names(&self) -> impl Iterator<Item = (&'a str, usize)> {
         self.tokens.iter().enumerate().filter_map(|(index, (token, range))| match token {
-            Token::Ident(name) if index == 0 || !matches!(self.tokens[index - 1].0, Token::Dot) => {
-                Some((*name, range.start))
-            }
+            Token::Ident(name) if !matches!(self.tokens[..index], [.., (Token::Dot, _)]) => Some((*name, range.start)),
             _ => None,
         })
     }
@@ -81,12 +93,14 @@ pub(crate) fn get_syntax() -> SyntaxConfig {
 
 /// Lists the tags of `template` up to its first lexical error.
 pub(crate) fn scan_tags(template: &str) -> std::vec::IntoIter<Tag<'_>> {
-    scan_template(template).0.into_iter()
+    let (tags, _) = scan_template(template);
+    tags.into_iter()
 }
 
 /// Returns the tags of `template`, and the offset of the tag at which the tokenizer stopped, if it did.
 pub(crate) fn scan_template(template: &str) -> (Vec<Tag<'_>>, Option<usize>) {
-    let (mut tags, mut cursor) = (Vec::new(), 0);
+    let mut tags = Vec::new();
+    let mut cursor = 0;
     // The tokenizer reads text one character at a time, so it is restarted at the first `{` after each tag.
     while let Some(length) = memchr::memchr(b'{', &template.as_bytes()[cursor..]) {
         match scan_next_tag(template, cursor + length, &mut tags) {
@@ -99,7 +113,8 @@ pub(crate) fn scan_template(template: &str) -> (Vec<Tag<'_>>, Option<usize>) {
 
 /// Adds the tags from `start` to the first one that has tokens, and continues at its end.
 fn scan_next_tag<'a>(template: &'a str, start: usize, tags: &mut Vec<Tag<'a>>) -> ControlFlow<Option<usize>, usize> {
-    let (mut open_tag, mut cursor): (Option<(TagKind, Vec<_>)>, _) = (None, start);
+    let mut open_tag: Option<(TagKind, Vec<_>)> = None;
+    let mut cursor = start;
     for (token, span) in tokenize(&template[start..], false, get_syntax()).map_while(Result::ok) {
         let range = start + span.start_offset as usize..start + span.end_offset as usize;
         match (token, &mut open_tag) {
@@ -110,11 +125,12 @@ fn scan_next_tag<'a>(template: &'a str, start: usize, tags: &mut Vec<Tag<'a>>) -
             (token, Some((_, tokens))) => tokens.push((token, range)),
             (token, None) => {
                 add_skipped_tags(template, cursor..range.start, tags);
-                (open_tag, cursor) = match token {
-                    Token::VariableStart => (Some((TagKind::Value, Vec::new())), range.start),
-                    Token::BlockStart => (Some((TagKind::Statement, Vec::new())), range.start),
-                    _ => (None, range.end),
+                open_tag = match token {
+                    Token::VariableStart => Some((TagKind::Value, Vec::new())),
+                    Token::BlockStart => Some((TagKind::Statement, Vec::new())),
+                    _ => None,
                 };
+                cursor = if open_tag.is_some() { range.start } else { range.end };
             }
         }
     }
@@ -146,7 +162,7 @@ fn add_skipped_tags<'a>(template: &'a str, mut gap: Range<usize>, tags: &mut Vec
 
 /// Splits `code` into runs of identifier characters.
 pub(crate) fn split_identifiers(code: &str) -> impl Iterator<Item = &str> {
-    code.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+    code.split(|character: char| !character.is_alphanumeric() && character != '_').filter(|word| !word.is_empty())
 }
 
 /// Returns whether the code of `template` contains the identifier `name`.
@@ -154,36 +170,20 @@ pub(crate) fn has_name(template: &str, name: &str) -> bool {
     template.contains(name) && scan_tags(template).any(|tag| tag.list_names().any(|(other, _)| other == name))
 }
 
-/// Lists the tokens from the start of `code`, which is inside a tag, to the end of that tag.
-fn tokenize_code(code: &str) -> impl Iterator<Item = (Token<'_>, usize)> {
-    tokenize(code, true, get_syntax()).map_while(Result::ok).map(|(token, span)| (token, span.start_offset as usize))
-}
-
-/// Returns the offset of the identifier `name` in the expression at the start of `code`.
-pub(crate) fn find_identifier(code: &str, name: &str) -> Option<usize> {
-    tokenize_code(code).find(|(token, _)| matches!(token, Token::Ident(it) if *it == name)).map(|(_, offset)| offset)
-}
-
-/// Returns the identifier at the start of `code`, if the expression passes it to `default` or to a test, or calls it.
-/// MiniJinja reports the call of an undefined name itself.
-pub(crate) fn find_guarded_name(code: &str) -> Option<&str> {
-    let tokens = tokenize_code(code).map(|(token, _)| token).filter(|token| !matches!(token, Token::ParenClose));
-    let tokens = Vec::from_iter(tokens.take(200));
-    let Token::Ident(name) = *tokens.first()? else { return None };
-    let is_guard = |window: &[Token]| match window {
-        [Token::Ident(operand), Token::Ident("is"), _]
-        | [Token::Ident(operand), Token::Pipe, Token::Ident("default" | "d")] => *operand == name,
-        _ => false,
-    };
-    (matches!(tokens.get(1), Some(Token::ParenOpen)) || tokens.windows(3).any(is_guard)).then_some(name)
+/// Whether a slice of a template starts and ends at line boundaries.
+#[derive(Clone, Copy)]
+pub(crate) struct LineEdges {
+    pub starts_line: bool,
+    pub ends_line: bool,
 }
 
 /// Moves the indentation and the line break of each line that has only statements and comments into its tags. Lines
-/// with explicit whitespace control are skipped. `edges` tells whether `text` starts a line and whether it ends one.
+/// with explicit whitespace control are skipped.
 ///
 /// `trim_blocks` would also remove the line break after `text{% endif %}`. Every token keeps its offset.
-pub(crate) fn absorb_tag_lines(text: &str, tags: &[Tag], edges: [bool; 2]) -> String {
-    let (original, mut bytes) = (text.as_bytes(), text.as_bytes().to_vec());
+pub(crate) fn absorb_tag_lines(text: &str, tags: &[Tag], edges: LineEdges) -> String {
+    let original = text.as_bytes();
+    let mut bytes = original.to_vec();
     let is_blank = |byte: &&u8| matches!(byte, b' ' | b'\t');
     let has_control =
         |tag: &Range<usize>| b"-+".contains(&original[tag.start + 2]) || b"-+".contains(&original[tag.end - 3]);
@@ -196,8 +196,11 @@ pub(crate) fn absorb_tag_lines(text: &str, tags: &[Tag], edges: [bool; 2]) -> St
             continue;
         }
         let mut start = line[0].start - original[..line[0].start].iter().rev().take_while(is_blank).count();
-        let starts_line = original[..start].last().map_or(edges[0], |&byte| byte == b'\n');
-        if starts_line && original.get(end).map_or(edges[1], |&byte| byte == b'\n') && !line.iter().any(has_control) {
+        let starts_line = original[..start].last().map_or(edges.starts_line, |&byte| byte == b'\n');
+        if starts_line
+            && original.get(end).map_or(edges.ends_line, |&byte| byte == b'\n')
+            && !line.iter().any(has_control)
+        {
             for (index, tag) in line.iter().enumerate() {
                 let next = line.get(index + 1).map_or(text.len().min(end + 1), |next| next.start);
                 bytes[start..tag.start + 2].rotate_right(2);

@@ -3,6 +3,7 @@
 
 use minijinja::machinery::{Token, tokenize};
 
+use super::Template;
 use super::tags::{Tag, get_syntax};
 use crate::{Code, Error};
 
@@ -10,56 +11,99 @@ use crate::{Code, Error};
 const MAX_CHAIN_LENGTH: usize = 500;
 
 /// An error and its offset in the template.
-pub(crate) type ValidationError = (usize, Error);
+pub(super) struct ValidationError {
+    offset: usize,
+    error: Error,
+}
+
+impl ValidationError {
+    pub fn new(offset: usize, message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self { offset, error: Error::new(Code::TemplateError, message.into()).with_help(help.into()) }
+    }
+
+    pub fn from_limit(offset: usize, message: String) -> Self {
+        Self { offset, error: Error::from_limit(message) }
+    }
+
+    pub fn locate_in(self, template: &Template) -> Error {
+        self.error.with_span(template.get_span_at(self.offset))
+    }
+}
+
+/// A block whose end tag has not been reached.
+struct OpenBlock<'t, 's> {
+    tag: &'t Tag<'s>,
+    is_in_else: bool,
+    /// The first `break` that leaves it.
+    break_tag: Option<&'t Tag<'s>>,
+}
 
 /// Checks the `tags` of `template`. `stop_offset` is where the tokenizer stopped.
-pub(crate) fn check_template(template: &str, tags: &[Tag], stop_offset: Option<usize>) -> Result<(), ValidationError> {
-    stop_offset.map_or(Ok(()), |offset| check_tag_is_closed(template, offset))?;
-    if let Some(tag) = tags.last().filter(|tag| Some(tag.range.start) == stop_offset) {
-        let unread = &template[tag.tokens.last().map_or(tag.range.start + 2, |(_, range)| range.end)..];
-        if let Some(quote) =
-            unread.trim_start().chars().next().filter(|c| "'\"".contains(*c) && unread.matches(*c).count() == 1)
-        {
-            let message = format!("syntax error: a string in this tag has no closing `{quote}`");
-            return Err((tag.range.start, Error::new(Code::TemplateError, message)));
-        }
+pub(super) fn check_template(template: &str, tags: &[Tag], stop_offset: Option<usize>) -> Result<(), ValidationError> {
+    if let Some(offset) = stop_offset {
+        check_tag_is_closed(template, offset)?;
     }
-    let (mut open_blocks, mut elif_count): (Vec<(&Tag, bool)>, _) = (Vec::new(), 0);
+    if let Some(tag) = tags.last().filter(|tag| Some(tag.range.start) == stop_offset) {
+        check_string_is_closed(template, tag)?;
+    }
+    let mut open_blocks: Vec<OpenBlock> = Vec::new();
+    let mut elif_count = 0;
     for tag in tags {
         let keyword = tag.get_keyword();
-        let locate = |error| (tag.range.start, error);
         elif_count += usize::from(keyword == "elif");
-        check_tokens(&Vec::from_iter(tag.tokens.iter().map(|(token, _)| token)), elif_count).map_err(locate)?;
+        let tokens: Vec<&Token> = tag.tokens.iter().map(|(token, _)| token).collect();
+        check_tokens(&tokens, elif_count).map_err(|error| ValidationError { offset: tag.range.start, error })?;
         if tag.opens_block() {
-            open_blocks.push((tag, false));
-        } else if let ("else", Some((_, is_in_else))) = (keyword, open_blocks.last_mut()) {
-            *is_in_else = true;
+            open_blocks.push(OpenBlock { tag, is_in_else: false, break_tag: None });
+        } else if let ("else", Some(block)) = (keyword, open_blocks.last_mut()) {
+            block.is_in_else = true;
+            if let Some(break_tag) = block.break_tag {
+                // Both engines would run `else` after a `break` in the first iteration, and after no other.
+                let message = "`break` cannot be used in a loop that has an `else`";
+                let help = "test the list with `{% if %}` instead, or slice it: `{% for item in items[:1] %}`";
+                return Err(ValidationError::new(break_tag.range.start, message, help));
+            }
         } else if matches!(keyword, "break" | "continue") {
-            check_loop_control(keyword, &open_blocks).map_err(locate)?;
+            let block = find_enclosing_loop(tag, &mut open_blocks)?;
+            if keyword == "break" {
+                block.break_tag.get_or_insert(tag);
+            }
         } else if let Some(ended) = keyword.strip_prefix("end") {
             match open_blocks.pop() {
-                Some((block, _)) if block.get_keyword() == ended => {}
-                Some((block, _)) if open_blocks.iter().any(|(outer, _)| outer.get_keyword() == ended) => {
-                    return Err(make_unclosed_block_error(block));
+                Some(block) if block.tag.get_keyword() == ended => {}
+                Some(block) if open_blocks.iter().any(|outer| outer.tag.get_keyword() == ended) => {
+                    return Err(make_unclosed_block_error(block.tag));
                 }
                 // The parser reports an end tag that matches no block.
                 _ => open_blocks.clear(),
             }
         }
     }
-    open_blocks
-        .last()
-        .filter(|_| stop_offset.is_none())
-        .map_or(Ok(()), |(block, _)| Err(make_unclosed_block_error(block)))
+    match (open_blocks.last(), stop_offset) {
+        (Some(block), None) => Err(make_unclosed_block_error(block.tag)),
+        _ => Ok(()),
+    }
+}
+
+/// `tag` is the one at which the tokenizer stopped.
+fn check_string_is_closed(template: &str, tag: &Tag) -> Result<(), ValidationError> {
+    let unread = &template[tag.tokens.last().map_or(tag.range.start + 2, |(_, range)| range.end)..];
+    match unread.trim_start().chars().next() {
+        Some(quote @ ('\'' | '"')) if unread.matches(quote).count() == 1 => {
+            let message = format!("syntax error: a string in this tag has no closing `{quote}`");
+            Err(ValidationError { offset: tag.range.start, error: Error::new(Code::TemplateError, message) })
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Checks a standalone expression.
-pub(crate) fn check_expression(code: &str) -> Result<(), Error> {
+pub(super) fn check_expression(code: &str) -> Result<(), Error> {
     if code.len() <= MAX_CHAIN_LENGTH && !code.contains('*') {
         return Ok(());
     }
-    let tokens = Vec::from_iter(tokenize(code, true, get_syntax()).map_while(Result::ok).map(|(token, _)| token));
-    check_tokens(&Vec::from_iter(&tokens), 0)
+    let tokens: Vec<Token> = tokenize(code, true, get_syntax()).map_while(Result::ok).map(|(token, _)| token).collect();
+    check_tokens(&tokens.iter().collect::<Vec<_>>(), 0)
 }
 
 fn check_tokens(tokens: &[&Token], elif_count: usize) -> Result<(), Error> {
@@ -85,17 +129,20 @@ fn check_tokens(tokens: &[&Token], elif_count: usize) -> Result<(), Error> {
 }
 
 /// MiniJinja does not unwind a capture or a scope when it leaves a loop body early.
-fn check_loop_control(keyword: &str, open_blocks: &[(&Tag, bool)]) -> Result<(), Error> {
+fn find_enclosing_loop<'b, 't, 's>(
+    tag: &Tag,
+    open_blocks: &'b mut [OpenBlock<'t, 's>],
+) -> Result<&'b mut OpenBlock<'t, 's>, ValidationError> {
+    let keyword = tag.get_keyword();
     let is_transparent =
-        |(block, is_in_else): &&(&Tag, bool)| matches!((block.get_keyword(), is_in_else), ("if", _) | ("for", true));
-    let message =
-        match open_blocks.iter().rev().find(|block| !is_transparent(block)).map(|(block, _)| block.get_keyword()) {
-            Some("for") => return Ok(()),
-            Some(block) => format!("`{keyword}` cannot be used inside a `{block}` block"),
-            None => format!("`{keyword}` is outside the body of a loop"),
-        };
-    Err(Error::new(Code::TemplateError, message)
-        .with_help("put it directly in the loop, or filter the loop: `{% for item in items if CONDITION %}`"))
+        |block: &OpenBlock| matches!((block.tag.get_keyword(), block.is_in_else), ("if", _) | ("for", true));
+    let message = match open_blocks.iter_mut().rfind(|block| !is_transparent(block)) {
+        Some(block) if block.tag.get_keyword() == "for" => return Ok(block),
+        Some(block) => format!("`{keyword}` cannot be used inside a `{}` block", block.tag.get_keyword()),
+        None => format!("`{keyword}` is outside the body of a loop"),
+    };
+    let help = "put it directly in the loop, or filter the loop: `{% for item in items if CONDITION %}`";
+    Err(ValidationError::new(tag.range.start, message, help))
 }
 
 fn check_tag_is_closed(template: &str, offset: usize) -> Result<(), ValidationError> {
@@ -109,15 +156,15 @@ fn check_tag_is_closed(template: &str, offset: usize) -> Result<(), ValidationEr
     if rest[..next_tag.unwrap_or(rest.len())].contains(closer) {
         return Ok(());
     }
-    let error = Error::new(Code::TemplateError, format!("syntax error: `{opener}` has no closing `{closer}`"));
-    Err((
+    Err(ValidationError::new(
         offset,
-        error.with_help(format!("to print `{opener}`, put the text between `{{% raw %}}` and `{{% endraw %}}`")),
+        format!("syntax error: `{opener}` has no closing `{closer}`"),
+        format!("to print `{opener}`, put the text between `{{% raw %}}` and `{{% endraw %}}`"),
     ))
 }
 
 fn make_unclosed_block_error(block: &Tag) -> ValidationError {
     let keyword = block.get_keyword();
     let message = format!("syntax error: this `{keyword}` has no `{{% end{keyword} %}}`");
-    (block.range.start, Error::new(Code::TemplateError, message))
+    ValidationError { offset: block.range.start, error: Error::new(Code::TemplateError, message) }
 }

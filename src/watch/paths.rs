@@ -8,8 +8,9 @@ use ignore::WalkBuilder;
 use same_file::Handle;
 
 use crate::ide::{open_layers, read_extends};
+use crate::source::OutputDirectory;
 use crate::source::{OUTPUT_MANIFEST, ROOTS};
-use crate::{BuildRequest, ConversationSource, DirectorySource, InputOptions, OutputDirectory, Pack};
+use crate::{BuildRequest, ConversationSource, DirectorySource, InputOptions, Pack};
 
 /// What to watch. Paths can be relative to the current directory.
 #[derive(Debug, Clone, Default)]

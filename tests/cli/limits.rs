@@ -1,9 +1,9 @@
-//! Input past a limit gets a clear refusal, in bounded memory.
+//! Input past a limit gets a clear refusal, in bounded memory and time.
 
 use crate::project::{Project, Run, assert_contains};
 
 fn run_with_memory_limit(project: &Project, command: &str) -> Run {
-    project.run_shell(&format!("ulimit -v 1048576 2>/dev/null; promptc {command}"))
+    project.run_shell(&format!("ulimit -v 1048576 2>/dev/null; ulimit -t 60; promptc {command}"))
 }
 
 #[test]
@@ -26,11 +26,73 @@ fn unbounded_renders_are_stopped() {
 #[test]
 fn sections_that_multiply_each_other_are_stopped() {
     let project = Project::with_body("", "{{S0_SECTION}}");
-    (0..40).for_each(|n| {
-        project.write_file(&format!("components/s{n}.md"), format!("{{{{S{}_SECTION}}}}", n + 1).repeat(2))
-    });
+    for index in 0..40 {
+        project.write_file(&format!("components/s{index}.md"), format!("{{{{S{}_SECTION}}}}", index + 1).repeat(2));
+    }
     project.write_file("components/s40.md", "text");
-    run_with_memory_limit(&project, "build --model m").expect_error(&["limit"]);
+    for command in ["build --model m", "check", "explain --model m", "explain --model m --blame"] {
+        run_with_memory_limit(&project, command).expect_error(&["limit of 64 MiB"]);
+    }
+
+    // These 2 million spans are too many to keep, but their text is within the limit.
+    project.write_file("components/s21.md", "x");
+    let blame = run_with_memory_limit(&project, "explain --model m --blame").expect_success();
+    let (location, text) = blame.trim_end().split_once(" | ").unwrap();
+    assert_contains(location, &["components/s"]);
+    assert_eq!(text.len(), 1 << 21);
+}
+
+#[test]
+fn blame_refuses_too_many_lines() {
+    let project = Project::with_body("", "{{ 'a\\n' * 10000000 }}");
+    run_with_memory_limit(&project, "explain --model m --blame").expect_error(&["10000000 lines"]);
+}
+
+#[test]
+fn check_refuses_the_values_that_build_refuses() {
+    for (initial, doubled) in [("cwd", "value ~ value"), ("[cwd]", "[value, value]")] {
+        let assignments = format!("{{% set value = {doubled} %}}\n").repeat(40);
+        let body = format!("{{% set value = {initial} %}}\n{assignments}{{{{ value | length }}}}");
+        run_with_memory_limit(&Project::with_body("", &body), "check").expect_error(&["limit", "components/body.md:"]);
+    }
+}
+
+#[test]
+fn check_ends_on_many_conditional_values() {
+    let repeat_for_inputs = |count: usize, text: &str| -> String {
+        (0..count).map(|index| text.replace('@', &format!("input{index}"))).collect()
+    };
+    let allow = "check.allow = ['not-analyzed', 'unused-input']\n";
+    let manifest = allow.to_owned() + &repeat_for_inputs(200, "inputs.@.default = ''\n");
+    let assignments = repeat_for_inputs(200, "{% set text = (text ~ '@') | trim if @ else text %}");
+    let blocks = repeat_for_inputs(40, " + (['<@>' ~ @ | trim] if @ | trim else [])");
+    for body in [
+        format!("{{% set text = '' %}}{assignments}{{{{ text }}}}"),
+        format!("{{% set blocks = []{blocks} %}}{{% if blocks %}}Notes: {{{{ blocks | join(', ') }}}}{{% endif %}}"),
+    ] {
+        run_with_memory_limit(&Project::with_body(&manifest, &body), "check").expect_success();
+    }
+}
+
+#[test]
+fn explain_visits_each_define_once() {
+    let mut manifest = "[define]\nleft40 = 'cwd'\nright40 = 'cwd'\n".to_owned();
+    for index in 0..40 {
+        let next = index + 1;
+        manifest +=
+            &format!("left{index} = 'left{next} and right{next}'\nright{index} = 'right{next} and left{next}'\n");
+    }
+    let project = Project::with_body(&manifest, "---\nwhen: not left0\n---\nx");
+    let explanation = run_with_memory_limit(&project, "explain --model m").expect_success();
+    assert_contains(&explanation, &["`not left0` is false (cwd = \".\")"]);
+}
+
+#[test]
+fn macros_that_capture_too_many_names_are_refused() {
+    let body: String =
+        (0..600).map(|index| format!("{{% macro show{index}() %}}{{% include 'a.md' %}}{{% endmacro %}}\n")).collect();
+    run_with_memory_limit(&Project::with_body("", &body), "build --model m")
+        .expect_error(&["limit of 250000 names", "components/body.md:"]);
 }
 
 #[test]

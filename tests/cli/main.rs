@@ -18,6 +18,7 @@ mod prompts;
 mod providers;
 mod review;
 mod saved_files;
+mod scoping;
 mod snapshot;
 mod templates;
 mod tools;

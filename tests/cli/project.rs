@@ -26,7 +26,9 @@ impl Project {
     pub fn new(files: &[(&str, &str)]) -> Self {
         let project = Self { home: TempDir::new().unwrap() };
         fs::create_dir(project.get_path("")).unwrap();
-        files.iter().for_each(|(path, text)| project.write_file(path, text));
+        for (path, text) in files {
+            project.write_file(path, text);
+        }
         project
     }
 

@@ -1,10 +1,12 @@
-//! Operations on values whose structure is known: objects, symbolic lists and maps, and inputs with `fields`.
+//! Operations on values whose structure is known: objects, symbolic maps, and inputs with `fields`.
 
 use std::rc::Rc;
 
-use super::{Evaluator, Event};
-use crate::analysis::{Condition, ModelField, Object, Operator, OperatorKind, Origin, Term, TermId, Type};
+use super::Evaluator;
+use crate::analysis::term::NamespaceId;
+use crate::analysis::{Condition, Function, Object, Operator, SourcePosition, Term, TermId, Type};
 use crate::pack::{Input, Kind, Manifest};
+use crate::render::{TOOL_ATTRIBUTES, make_unknown_attribute_error};
 
 /// The keys that every MCP server has, and those of every tool of one.
 const SERVER_FIELDS: [(&str, Type); 7] = [
@@ -23,121 +25,157 @@ impl<'a> Evaluator<'a> {
     /// Evaluates `operator` if the structure of its operands decides the result.
     pub(super) fn apply_to_structure(
         &mut self,
-        operator: &Rc<Operator>,
+        operator: &Operator,
         operands: &[TermId],
-        origin: Origin,
+        origin: SourcePosition,
     ) -> Option<TermId> {
         let arena = self.arena;
         let is_defined = operands.first().is_some_and(|&operand| arena.get_type(operand) != Type::Unknown);
-        match (operator.kind, &*operator.name, operands) {
-            (OperatorKind::Attribute, name, &[object]) => {
-                let value = self.get_attribute(object, name, origin)?;
-                let is_undeclared = match *arena.get_term(object) {
-                    Term::Object(Object::Model | Object::Provider | Object::Tool(_)) => {
-                        matches!(*arena.get_term(value), Term::Undefined(..))
-                    }
-                    _ => self.find_record_input(object).is_some_and(|input| !input.fields.contains_key(name)),
-                };
-                Some(if is_undeclared { self.fail_lookup(name, Some(object), origin) } else { value })
+        match (operator, operands) {
+            (Operator::Attribute(name), &[object]) => self.get_attribute(object, name, false, origin),
+            (Operator::GuardedAttribute(name), &[object]) => self.get_attribute(object, name, true, origin),
+            (Operator::Index, &[object, key]) => {
+                let key = arena.get_literal(key)?;
+                self.get_item(object, &key, origin).or_else(|| self.get_open_item(object, &key, origin))
             }
-            (OperatorKind::Index, _, &[object, key]) => match (arena.get_literal(key), &*arena.get_term(object)) {
-                (Some(name), _) => self.get_attribute(object, &name, origin),
-                (None, Term::List(elements)) if elements.iter().all(|element| element.0.is_true()) => {
-                    Some(elements.get(arena.get_constant(key).filter(|key| key.is_integer())?.as_usize()?)?.1)
-                }
-                _ => None,
-            },
-            (OperatorKind::Contains, _, &[key, container]) => {
-                let (name, is_tools) =
-                    (arena.get_literal(key), *arena.get_term(container) == Term::Object(Object::Tools));
-                match (name, &*arena.get_term(key)) {
-                    (Some(name), _) if is_tools => Some(self.has_tool(&name, origin)),
-                    (None, Term::Object(Object::Tool(_))) if is_tools => Some(arena.intern_value(true)),
-                    (Some(name), _) if let Some(input) = self.find_record_input(container) => {
-                        let is_nonempty = self.is_record_nonempty(container, origin);
-                        Some(arena.intern_boolean(arena.and(is_nonempty, input.fields.contains_key(&*name).into())))
-                    }
-                    _ => None,
+            (Operator::Filter(call), &[value, default, replaces_false])
+                if operator.is_default()
+                    && call.is_positional()
+                    && is_defined
+                    && replaces_false == arena.intern_value(true) =>
+            {
+                let is_true = self.get_truth(value, origin);
+                Some(self.evaluate_branches(is_true, |_| value, |_| default))
+            }
+            (Operator::Contains, &[key, container]) => self.test_key(key, container, origin),
+            (Operator::Test(call), [_]) if is_defined && ["defined", "undefined"].contains(&&*call.name) => {
+                Some(arena.intern_value(&*call.name == "defined"))
+            }
+            (Operator::Filter(call), &[value, default]) if operator.is_default() && call.is_positional() => {
+                if let Term::Undefined(..) = *arena.get_term(value) {
+                    Some(default)
+                } else {
+                    is_defined.then_some(value)
                 }
             }
-            (OperatorKind::Unpack, index, &[list]) => {
-                let elements = match &*arena.get_term(list) {
-                    term @ Term::List(entries) if entries.iter().all(|it| it.0.is_true()) => term.list_operands(),
-                    Term::Apply(tuple, elements) if tuple.is_tuple() => elements.clone(),
-                    _ => return None,
-                };
-                let fits = operator.pattern.contains(&format!("== {} ", elements.len()));
-                elements.get(index.parse::<usize>().ok().filter(|_| fits)?).copied()
+            (Operator::Filter(_), &[value]) if operator.is_filter(&["string"]) && self.prints_as_text(value) => {
+                Some(self.concatenate_values(&[value], origin))
             }
-            (OperatorKind::Test, name @ ("defined" | "undefined"), [_]) if is_defined => {
-                Some(arena.intern_value(name == "defined"))
-            }
-            (OperatorKind::Filter, "default" | "d", &[value, default]) if !operator.pattern.contains(['=', '*']) => {
-                let is_undefined = matches!(*arena.get_term(value), Term::Undefined(..));
-                if is_undefined { Some(default) } else { is_defined.then_some(value) }
-            }
+            (Operator::Materialize, &[value]) if !self.may_be_lazy(value) => Some(value),
             _ => None,
         }
     }
 
-    fn get_attribute(&mut self, object: TermId, name: &str, origin: Origin) -> Option<TermId> {
+    /// Returns whether `value` is `model`, `provider` or a tool, each of which prints as its name.
+    pub(super) fn prints_as_text(&self, value: TermId) -> bool {
+        matches!(*self.arena.get_term(value), Term::Object(Object::Model(_) | Object::Tool(_)))
+    }
+
+    /// Evaluates `object.name`. Unlike `object["name"]`, it fails if the object has declared keys, and not this one.
+    fn get_attribute(
+        &mut self,
+        object: TermId,
+        name: &str,
+        is_guarded: bool,
+        origin: SourcePosition,
+    ) -> Option<TermId> {
+        let (parent, known) = match *self.arena.get_term(object) {
+            Term::Object(Object::Model(model)) => (model.get_name(), model.list_attribute_names().to_vec()),
+            Term::Object(Object::Tool(_)) => ("tool", TOOL_ATTRIBUTES.to_vec()),
+            _ if self.find_record_input(object).is_some_and(|input| !input.fields.contains_key(name)) => {
+                return Some(self.fail_lookup(name, Some(object), is_guarded, origin));
+            }
+            _ => return self.get_item(object, name, origin),
+        };
+        if known.contains(&name) {
+            return self.get_item(object, name, origin);
+        }
+        Some(self.record_error(Some(origin), make_unknown_attribute_error(parent, name, &known)))
+    }
+
+    /// Evaluates `object["name"]`.
+    fn get_item(&mut self, object: TermId, name: &str, origin: SourcePosition) -> Option<TermId> {
         let arena = self.arena;
         let make_undefined = || arena.intern_term(Term::Undefined(name.into(), Some(object), origin));
-        let create_field =
-            |value_type| arena.intern_typed_term(Term::Apply(Operator::from_attribute(name), vec![object]), value_type);
+        let create_field = |value_type| {
+            arena.intern_typed_term(Term::Apply(Operator::Attribute(name.into()), vec![object]), value_type)
+        };
         let value = match &*arena.get_term(object) {
-            Term::Object(Object::Model) => self.get_model_attribute(false, name, origin),
-            Term::Object(Object::Provider) => self.get_model_attribute(true, name, origin),
-            Term::Object(Object::Tools) => return Some(self.find_tool(name, make_undefined(), origin)),
+            Term::Object(Object::Model(model)) => model.find_fact(name).map(|fact| self.get_model_fact(fact, origin)),
+            Term::Object(Object::Tools) => Some(self.find_tool(name, make_undefined(), origin)),
             Term::Object(Object::Tool(tool)) => self.get_tool_attribute(*tool, name),
-            Term::Object(Object::Loop(index)) => self.get_loop_attribute(*index, name),
-            Term::Object(Object::Namespace(index)) => self.namespaces[*index].get(name).copied(),
-            Term::Object(Object::Module(index)) => self.modules[*index].get(name).copied().map(|value| {
-                let replace_unbound =
-                    |_: &mut Self, it: &[TermId]| if it[0] == TermId::UNBOUND { make_undefined() } else { it[0] };
-                self.map_alternatives(vec![value], replace_unbound)
-            }),
+            Term::Object(Object::Loop(id)) => self.get_loop_attribute(*id, name, origin),
+            Term::Object(Object::Namespace(id)) => self.namespaces[*id].get(name).copied(),
+            Term::Object(Object::Module(_)) if name.starts_with('_') => None,
+            Term::Object(Object::Module(id)) => {
+                self.modules[*id].get(name).map(|&value| self.replace_unbound(value, make_undefined()))
+            }
             Term::Map(_) => arena.get_map_entry(object, name),
             _ if let Some(input) = self.find_record_input(object) => input.fields.get(name).map(|default| {
                 let field = create_field(Kind::from_value(&default.to_json()).map_or(Type::Defined, Type::from_kind));
-                let is_nonempty = self.is_record_nonempty(object, origin);
+                let is_nonempty = self.test_record_keys(object, origin);
                 self.evaluate_branches(is_nonempty, |_| field, |_| make_undefined())
             }),
             _ => {
-                return self
-                    .list_mcp_fields(object)
-                    .iter()
-                    .find(|field| field.0 == name)
-                    .map(|field| create_field(field.1));
+                let (_, value_type) = self.list_mcp_fields(object).iter().find(|(key, _)| *key == name)?;
+                Some(create_field(*value_type))
             }
         };
         Some(value.unwrap_or_else(make_undefined))
     }
 
-    /// A map input may be `{}`, and then has none of its fields. An item of a list has all of them.
-    fn is_record_nonempty(&mut self, record: TermId, origin: Origin) -> Condition {
+    /// Returns `object["name"]` as `object.name`, where the two are the same.
+    fn get_open_item(&mut self, object: TermId, name: &str, origin: SourcePosition) -> Option<TermId> {
+        let is_identifier = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_');
+        let is_same = is_identifier && self.is_open(object) && !self.arena.get_properties(object).contents.has_record;
+        is_same.then(|| self.create_residual(&Operator::Attribute(name.into()), vec![object], origin))
+    }
+
+    pub(super) fn get_namespace_attribute(&self, id: NamespaceId, name: &Rc<str>, origin: SourcePosition) -> TermId {
+        let value = self.namespaces[id].get(name).copied();
+        value.unwrap_or_else(|| self.arena.intern_term(Term::Undefined(name.clone(), None, origin)))
+    }
+
+    /// Evaluates `key in container` for `tools` and for an input with `fields`.
+    fn test_key(&mut self, key: TermId, container: TermId, origin: SourcePosition) -> Option<TermId> {
+        let arena = self.arena;
+        match (&*arena.get_term(key), &*arena.get_term(container)) {
+            (Term::Literal(name), Term::Object(Object::Tools)) => Some(self.test_tool(name, origin)),
+            (Term::Object(Object::Tool(_)), Term::Object(Object::Tools)) => Some(arena.intern_value(true)),
+            (Term::Literal(name), _) => {
+                let is_declared = self.find_record_input(container)?.fields.contains_key(&**name);
+                let is_nonempty = self.test_record_keys(container, origin);
+                Some(arena.intern_boolean(arena.and(is_nonempty, is_declared.into())))
+            }
+            _ => None,
+        }
+    }
+
+    /// Returns where `record` has its fields. A map input may be `{}`, but an item of a list has all of them.
+    fn test_record_keys(&mut self, record: TermId, origin: SourcePosition) -> Condition {
         if let Term::Item(..) = *self.arena.get_term(record) {
             Condition::TRUE
         } else {
-            self.has_elements(record, origin)
+            self.test_nonempty(record, origin)
         }
     }
 
     /// Returns the input whose `fields` are the keys of `record`.
-    pub(super) fn find_record_input(&self, record: TermId) -> Option<&'a Input> {
-        let input = match *self.arena.get_term(record) {
-            Term::Item(list, _) => self.find_list_input(list),
-            Term::Input(ref name, Type::Map) => self.context.find_input(name).map(|(_, input)| input),
+    fn find_record_input(&self, record: TermId) -> Option<&'a Input> {
+        let input = match &*self.arena.get_term(record) {
+            Term::Item(list, _) => self.find_list_input(*list),
+            Term::Input(input) if input.value_type == Type::Map => self.context.find_input(&input.name),
             _ => None,
         };
-        input.filter(|input| !input.fields.is_empty())
+        input.filter(|input| !input.fields.is_empty() && !input.is_server_list)
     }
 
     /// Returns the list input that every element of `list` comes from.
     pub(super) fn find_list_input(&self, list: TermId) -> Option<&'a Input> {
         match &*self.arena.get_term(list) {
-            Term::Input(name, Type::List) => self.context.find_input(name).map(|(_, input)| input),
+            Term::Input(input) if input.value_type == Type::List => self.context.find_input(&input.name),
             Term::Apply(operator, operands) if operator.preserves_elements() => self.find_list_input(operands[0]),
+            Term::Derived(Function::EnabledServers, operands) => self.find_list_input(operands[0]),
             _ => None,
         }
     }
@@ -146,76 +184,13 @@ impl<'a> Evaluator<'a> {
         let Term::Item(list, _) = *self.arena.get_term(object) else { return &[] };
         let servers = &self.pack.manifest.inputs[Manifest::MCP_SERVERS];
         match &*self.arena.get_term(list) {
-            _ if self.find_list_input(list).is_some_and(|input| std::ptr::eq(input, servers)) => &SERVER_FIELDS,
-            Term::Apply(operator, server)
-                if operator.pattern == "$0.tools" && self.list_mcp_fields(server[0]) == SERVER_FIELDS =>
+            _ if self.find_list_input(list).is_some_and(|input| input.name == servers.name) => &SERVER_FIELDS,
+            Term::Apply(Operator::Attribute(name), operands)
+                if &**name == "tools" && self.list_mcp_fields(operands[0]) == SERVER_FIELDS =>
             {
                 &SERVER_TOOL_FIELDS
             }
             _ => &[],
-        }
-    }
-
-    pub(super) fn get_item_type(&self, list: TermId) -> Type {
-        if self.arena.has_text_elements(list) {
-            return Type::Text;
-        }
-        if self.has_input_elements(list) { Type::Defined } else { Type::Unknown }
-    }
-
-    /// Returns whether every element of `list` is a part of an input, and so is defined.
-    fn has_input_elements(&self, list: TermId) -> bool {
-        match &*self.arena.get_term(list) {
-            Term::Input(_, Type::List) => true,
-            Term::Apply(operator, operands) if operator.preserves_elements() => self.has_input_elements(operands[0]),
-            Term::Apply(operator, operands) if operator.kind == OperatorKind::Arithmetic => {
-                operands.iter().all(|&operand| self.has_input_elements(operand))
-            }
-            Term::Apply(operator, _) => operator.kind == OperatorKind::Attribute,
-            _ => false,
-        }
-    }
-
-    pub(super) fn has_object(&self, term: TermId) -> bool {
-        match &*self.arena.get_term(term) {
-            Term::Object(_) => true,
-            term @ (Term::Choice(_) | Term::List(_) | Term::Map(_)) => {
-                term.list_operands().into_iter().any(|it| self.has_object(it))
-            }
-            _ => false,
-        }
-    }
-
-    /// Replaces objects, which only this evaluator can resolve, with terms that two packs can compare.
-    pub(super) fn convert_objects(&mut self, term: TermId) -> TermId {
-        let arena = self.arena;
-        if !self.has_object(term) {
-            return term;
-        }
-        let mut convert_entries = |entries: &[(Condition, TermId)]| {
-            Vec::from_iter(entries.iter().map(|&(when, it)| (when, self.convert_objects(it))))
-        };
-        match &*arena.get_term(term) {
-            Term::Choice(entries) => arena.intern_choice(convert_entries(entries)),
-            Term::List(entries) => arena.intern_term(Term::List(convert_entries(entries))),
-            Term::Object(Object::Model) => {
-                arena.intern_derived("model", Type::Defined, &[arena.intern_term(Term::Model(ModelField::Id))])
-            }
-            Term::Object(Object::Provider) => {
-                arena.intern_derived("provider", Type::Defined, &[arena.intern_term(Term::Model(ModelField::Provider))])
-            }
-            Term::Object(Object::Tools) => {
-                let tools = self.list_enabled_tools();
-                self.convert_objects(tools)
-            }
-            // The other fields of a tool are compared as a part of the compiled form.
-            Term::Object(Object::Tool(tool)) => {
-                self.record_event(Event::ToolsEscaped);
-                let entries = ["id", "name"]
-                    .map(|key| (arena.intern_literal(key), self.get_tool_attribute(*tool, key).unwrap_or_default()));
-                arena.intern_term(Term::Map(entries.into()))
-            }
-            _ => self.make_opaque(),
         }
     }
 }

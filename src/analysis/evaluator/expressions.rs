@@ -1,37 +1,32 @@
-//! Expressions: names, short-circuit logic and calls.
-
-use std::rc::Rc;
+//! Expressions: names, comparisons and short-circuit logic.
 
 use super::Evaluator;
-use crate::analysis::lower::{Expression, Node};
-use crate::analysis::{Condition, Object, Operator, OperatorKind, Origin, Term, TermId};
+use crate::analysis::syntax::{Comparison, Expression, Node};
+use crate::analysis::{Condition, Operator, SourcePosition, TermId};
 
-/// A deeper term makes its template opaque, which bounds the recursion over terms.
-const MAX_TERM_HEIGHT: u32 = 300;
+/// A deeper or larger term makes its template opaque, which bounds every recursion over terms.
+const MAX_TERM_HEIGHT: u32 = 400;
+const MAX_TERM_SIZE: u32 = 200_000;
 
 impl Evaluator<'_> {
     pub(super) fn evaluate_expression(&mut self, expression: &Expression) -> TermId {
-        self.evaluate_operand(expression, false)
+        if self.consume_steps(1) { self.run_nested(|this| this.compute_value(expression)) } else { TermId::INVALID }
     }
 
-    /// `is_guarded` tells whether `expression` is the operand of `default` or of a test.
-    fn evaluate_operand(&mut self, expression: &Expression, is_guarded: bool) -> TermId {
-        self.render.is_guarded = is_guarded;
-        if !self.consume_steps(1) {
-            return TermId::INVALID;
-        }
+    fn compute_value(&mut self, expression: &Expression) -> TermId {
+        let arena = self.arena;
         let origin = self.get_origin(expression.offset);
         let value = match &*expression.node {
-            Node::Name(name) => self.look_up_name(name, origin),
+            Node::Name { name, is_guarded } => self.look_up_name(name, *is_guarded, origin),
             Node::Constant(value) => *value,
-            Node::Not(operand) => self.arena.intern_boolean(self.arena.not(self.evaluate_truth(operand))),
+            Node::Not(operand) => arena.intern_boolean(arena.not(self.evaluate_truth(operand))),
             Node::And(left, right) | Node::Or(left, right) => {
                 let left_value = self.evaluate_expression(left);
                 let is_true = self.get_truth(left_value, self.get_origin(left.offset));
-                let is_decided = if let Node::Or(..) = *expression.node { is_true } else { self.arena.not(is_true) };
+                let is_decided = if let Node::Or(..) = *expression.node { is_true } else { arena.not(is_true) };
                 self.evaluate_branches(is_decided, |_| left_value, |this| this.evaluate_expression(right))
             }
-            Node::If([test, value, otherwise]) => {
+            Node::If { test, value, otherwise } => {
                 let is_true = self.evaluate_truth(test);
                 self.evaluate_branches(
                     is_true,
@@ -39,39 +34,44 @@ impl Evaluator<'_> {
                     |this| this.evaluate_expression(otherwise),
                 )
             }
+            Node::Compare(first, links) => arena.intern_boolean(self.evaluate_comparisons(first, links, origin)),
             Node::Apply(operator, operands) => {
-                let guards = operator.kind == OperatorKind::Test
-                    || operator.kind == OperatorKind::Filter && ["default", "d"].contains(&&*operator.name);
-                let values = Vec::from_iter(
-                    operands
-                        .iter()
-                        .enumerate()
-                        .map(|(index, operand)| self.evaluate_operand(operand, guards && index == 0)),
-                );
-                self.record_comparison(operator, operands, &values);
-                self.render.is_guarded = is_guarded;
+                let values = self.evaluate_all(operands);
                 self.apply_operator(operator, values, origin)
             }
-            Node::Call(operator, operands, keywords) => {
-                let values = Vec::from_iter(operands.iter().map(|operand| self.evaluate_expression(operand)));
-                let arguments = Vec::from_iter(keywords.iter().cloned().zip(values[1..].iter().copied()));
-                self.map_alternatives(vec![values[0]], |this, callee| {
-                    this.call_value(operator, callee[0], &arguments, origin)
-                })
+            Node::Call { callee, arguments, values } => {
+                let callee = self.evaluate_expression(callee);
+                let values = self.evaluate_all(values);
+                self.map_alternatives(callee, |this, callee| this.call_value(callee, arguments, &values, origin))
+            }
+            Node::MethodCall { receiver, call, values } => {
+                let receiver = self.evaluate_expression(receiver);
+                let values = self.evaluate_all(values);
+                self.call_method(receiver, call, &values, origin)
             }
             Node::Capture(body) => self.capture_output(body),
             Node::Macro(declaration) => self.declare_macro(declaration, origin),
+            Node::Unmodeled { construct } => self.make_opaque(origin, construct),
         };
-        if self.arena.get_term_height(value) > MAX_TERM_HEIGHT { self.make_opaque() } else { value }
+        let properties = arena.get_properties(value);
+        if properties.height > MAX_TERM_HEIGHT || properties.size > MAX_TERM_SIZE {
+            return self.exhaust_budget();
+        }
+        value
+    }
+
+    fn evaluate_all(&mut self, expressions: &[Expression]) -> Vec<TermId> {
+        expressions.iter().map(|expression| self.evaluate_expression(expression)).collect()
     }
 
     /// Returns the condition under which `expression` is true.
     pub(super) fn evaluate_truth(&mut self, expression: &Expression) -> Condition {
         let arena = self.arena;
         match &*expression.node {
-            Node::Not(operand) => arena.not(self.evaluate_truth(operand)),
+            Node::Not(operand) => arena.not(self.run_nested(|this| this.evaluate_truth(operand))),
             Node::And(left, right) | Node::Or(left, right) => {
-                let (is_or, left) = (matches!(*expression.node, Node::Or(..)), self.evaluate_truth(left));
+                let is_or = matches!(*expression.node, Node::Or(..));
+                let left = self.run_nested(|this| this.evaluate_truth(left));
                 let needs_right = if is_or { arena.not(left) } else { left };
                 if !arena.intersects(needs_right, self.path) {
                     return left;
@@ -84,6 +84,36 @@ impl Evaluator<'_> {
                 self.get_truth(value, self.get_origin(expression.offset))
             }
         }
+    }
+
+    /// Evaluates a chain such as `a < b < c`, which stops at the first comparison that is false.
+    fn evaluate_comparisons(
+        &mut self,
+        first: &Expression,
+        links: &[(Comparison, Expression)],
+        origin: SourcePosition,
+    ) -> Condition {
+        let arena = self.arena;
+        let mut left = first;
+        let mut left_value = self.evaluate_expression(first);
+        let mut is_true = Condition::TRUE;
+        for (comparison, right) in links {
+            if !arena.intersects(is_true, self.path) {
+                break;
+            }
+            let holds = self.run_under(is_true, |this| {
+                let right_value = this.evaluate_expression(right);
+                this.record_comparison(&comparison.operator, left, right);
+                let operands =
+                    if comparison.is_swapped { vec![right_value, left_value] } else { vec![left_value, right_value] };
+                left_value = right_value;
+                let result = this.apply_operator(&comparison.operator, operands, origin);
+                this.get_truth(result, origin)
+            });
+            is_true = if comparison.is_negated { arena.and_not(is_true, holds) } else { arena.and(is_true, holds) };
+            left = right;
+        }
+        is_true
     }
 
     /// Evaluates each branch that the path can reach, and merges their values.
@@ -100,82 +130,37 @@ impl Evaluator<'_> {
         if !self.arena.intersects(condition, self.path) {
             return evaluate_false(self);
         }
-        let values = [self.run_under(condition, evaluate_true), self.run_under(negation, evaluate_false)];
-        self.arena.intern_choice([condition, negation].into_iter().zip(values))
+        let if_true = self.run_under(condition, evaluate_true);
+        let if_false = self.run_under(negation, evaluate_false);
+        self.merge_values(condition, if_true, if_false)
     }
 
-    fn call_value(
-        &mut self,
-        operator: &Rc<Operator>,
-        callee: TermId,
-        arguments: &[(Option<Rc<str>>, TermId)],
-        origin: Origin,
-    ) -> TermId {
-        let values = Vec::from_iter(arguments.iter().map(|argument| argument.1));
-        let is_positional = arguments.iter().all(|argument| argument.0.is_none());
-        let method = (operator.kind == OperatorKind::Method).then_some(&*operator.name);
-        let Term::Object(object) = *self.arena.get_term(callee) else {
-            return self.apply_operator(operator, [&[callee], &values[..]].concat(), origin);
-        };
-        match (object, method, &values[..]) {
-            (Object::Macro(index), None, _) => self.call_macro(index, arguments, origin),
-            (Object::Module(_), Some(name), _) => {
-                let function = self.apply_operator(&Operator::from_attribute(name), vec![callee], origin);
-                let call =
-                    Operator::new(OperatorKind::Other, "", operator.pattern.replacen(&format!(".{name}"), "", 1));
-                self.map_alternatives(vec![function], |this, function| {
-                    this.call_value(&call, function[0], arguments, origin)
-                })
+    /// Records a comparison of a name of the pack, or of one attribute of it, with constants.
+    fn record_comparison(&self, operator: &Operator, left: &Expression, right: &Expression) {
+        match (operator, &*right.node) {
+            (Operator::Equal, _) => {
+                self.record_compared_constant(left, right);
+                self.record_compared_constant(right, left);
             }
-            (Object::NamespaceConstructor, None, _)
-                if arguments.iter().all(|it| it.0.as_deref().is_some_and(|it| it != "*")) =>
-            {
-                self.namespaces
-                    .push(arguments.iter().filter_map(|(name, value)| Some((name.clone()?, *value))).collect());
-                self.arena.intern_term(Term::Object(Object::Namespace(self.namespaces.len() - 1)))
+            (Operator::Contains, Node::Apply(Operator::List | Operator::Tuple, elements)) => {
+                for element in elements {
+                    self.record_compared_constant(left, element);
+                }
             }
-            (Object::Model | Object::Provider, Some("at_least"), &[version]) if is_positional => {
-                self.map_alternatives(vec![version], |this, version| this.compare_version(version[0], origin))
-            }
-            (Object::Loop(index), Some("cycle"), [_, ..]) if is_positional => self.cycle_values(index, &values, origin),
-            _ => self.make_opaque(),
+            _ => {}
         }
     }
 
-    /// Records a comparison of a pack-level name, or of one attribute of it, with a constant.
-    fn record_comparison(&mut self, operator: &Operator, operands: &[Expression], values: &[TermId]) {
-        let sides: &[usize] = match operator.kind {
-            OperatorKind::Equal => &[0, 1],
-            OperatorKind::Contains => &[0],
-            _ => return,
+    fn record_compared_constant(&self, subject: &Expression, constant: &Expression) {
+        let (root, attribute) = match &*subject.node {
+            Node::Apply(Operator::Attribute(attribute), operands) => (&operands[0], Some(attribute)),
+            _ => (subject, None),
         };
-        for &side in sides {
-            let (root, attribute) = match &*operands[side].node {
-                Node::Apply(operator, inner) if operator.kind == OperatorKind::Attribute => {
-                    (&inner[0], Some(&operator.name))
-                }
-                _ => (&operands[side], None),
-            };
-            let Node::Name(name) = &*root.node else { continue };
-            let other = &operands[1 - side];
-            let constants = match (&*other.node, operator.kind) {
-                (Node::Constant(_), OperatorKind::Equal) => vec![(other.offset, values[1 - side])],
-                (Node::Apply(list, items), OperatorKind::Contains)
-                    if ["[]", "()"].contains(&&*list.name) && list.kind != OperatorKind::Index =>
-                {
-                    let get_constant = |item: &Expression| match *item.node {
-                        Node::Constant(value) => Some((item.offset, value)),
-                        _ => None,
-                    };
-                    items.iter().filter_map(get_constant).collect()
-                }
-                _ => continue,
-            };
-            if self.look_up_local(name).0.is_empty() {
-                let path = attribute.map_or_else(|| name.clone(), |attribute| format!("{name}.{attribute}").into());
-                let comparisons = constants.into_iter().map(|(at, value)| (self.get_origin(at), path.clone(), value));
-                self.context.coverage.borrow_mut().comparisons.extend(comparisons);
-            }
+        if let (Node::Name { name, .. }, Node::Constant(value)) = (&*root.node, &*constant.node)
+            && self.look_up_local(name).alternatives.is_empty()
+        {
+            let path = attribute.map_or_else(|| name.clone(), |attribute| format!("{name}.{attribute}").into());
+            self.context.coverage.borrow_mut().comparisons.insert((self.get_origin(constant.offset), path, *value));
         }
     }
 }

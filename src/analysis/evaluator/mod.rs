@@ -1,9 +1,15 @@
 //! Evaluates templates symbolically: every branch at once, each under its presence condition.
 
+mod alternatives;
 mod attributes;
+mod calls;
+mod events;
 mod expressions;
 mod layout;
+mod lists;
 mod loops;
+mod macros;
+mod messages;
 mod model;
 mod names;
 mod opaque;
@@ -11,81 +17,70 @@ mod operators;
 mod output;
 mod queries;
 mod scope;
+mod sections;
 mod statements;
+mod symbolic_loops;
+mod tool_fields;
 mod tools;
 
 use std::rc::Rc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
+use index_vec::IndexVec;
 use indexmap::IndexMap;
 
 use super::context::{Context, Unit};
-use super::lower::Statement;
 use super::program::VolatileRead;
-use super::{AnalysisArena, Condition, Origin, Segment, Subject, TermId};
-use crate::Error;
+use super::syntax::Statement;
+use super::term::{LoopId, MacroId, ModuleId, NamespaceId};
+use super::{AnalysisArena, Block, Condition, Events, Limitation, Segment, SourcePosition, Subject, TermId};
 use crate::pack::{ComponentId, PackContents, Prose, ResolvedPrompt};
 use crate::template::{Expression, Template};
+pub(super) use layout::LayoutUse;
 use loops::LoopState;
-pub(super) use queries::{Dependency, Fact, Query, QueryResult};
-use scope::{Closure, Frame, Locals};
+use macros::{Closure, ClosureId};
+pub(super) use queries::{AnalysisQuery, Dependency, Fact, QueryResult};
+use scope::{LocalFrame, Locals};
 
-/// The steps that one template may take. A longer evaluation is cut off, and the template becomes opaque.
-const MAX_STEPS: usize = 1_000_000;
+/// The steps that one template may take, and those of all templates of a pack. A template that exceeds either is opaque.
+/// A step is a statement, an expression, a segment of output, a node of the decision diagram, or 32 bytes of text.
+const MAX_TEMPLATE_STEPS: usize = 500_000;
+const MAX_PACK_STEPS: usize = 10_000_000;
+/// How many expressions and blocks may enclose one another, through all templates.
+const MAX_RECURSION_DEPTH: usize = 1500;
 /// The origin of what promptc evaluates by itself, which raises no error.
-pub(super) const NO_ORIGIN: Origin = Origin { source: 0, offset: 0 };
+pub(super) const NO_ORIGIN: SourcePosition = SourcePosition { source: 0, offset: 0 };
 
-/// Something that evaluation does besides producing output.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(crate) enum Event {
-    /// An undefined value is used. The term is its [`Term::Undefined`](super::Term::Undefined).
-    Undefined(TermId),
-    /// An error that does not depend on open-ended values, and whether it is certain without a build that shows it.
-    Failure(Option<Origin>, Error, bool),
-    /// A term that fails for some values of its operands is evaluated.
-    Fallible(Origin, TermId),
-    /// The volatile input with this index is read.
-    Volatile(Origin, usize),
-    /// The input with this index, which has no default, is read.
-    RequiredInput(usize),
-    /// `tools` is passed to a filter, so its uses cannot be followed.
-    ToolsEscaped,
-}
-
-/// Each event, with the condition under which it occurs.
-pub(crate) type Events = IndexMap<Event, Condition, foldhash::fast::RandomState>;
-
-/// The role in which a template is rendered.
+/// What a template sees besides the names of the pack.
 #[derive(Default, Clone)]
-pub(crate) struct Role {
+pub(crate) struct RenderContext {
     /// The component, and the index in its search order at which `inherited` continues.
     inherits: Option<(ComponentId, usize)>,
     /// The part of a layout that is being rendered.
     prose: Option<Prose>,
-    /// The text that `inherited` ends in, for a component that restyles built-in text.
+    /// The text that `inherited` ends in, for a component that formats a value.
     default_text: Option<TermId>,
     locals: Vec<(&'static str, TermId)>,
 }
 
 /// The state of one template or expression, with the files that it includes.
-#[derive(Default)]
-struct Render {
-    role: Role,
-    frames: Vec<Frame>,
+struct RenderState {
+    context: RenderContext,
+    frames: Vec<LocalFrame>,
     output: Vec<Segment>,
     /// The units being evaluated, through includes and macro calls, the innermost last.
     units: Vec<Unit>,
-    active_macros: Vec<usize>,
-    /// The condition under which the innermost loop has been left with `break`; `None` unless it is unrolled.
-    broken: Option<Condition>,
+    active_macros: Vec<MacroId>,
+    /// The condition under which the innermost loop has been left with `break`.
+    broken: Condition,
+    /// How many loops over open-ended data enclose the current node.
     loop_depth: u32,
     step_count: usize,
-    is_opaque: bool,
-    /// Whether the name or attribute being looked up is the operand of `default` or of a test.
-    is_guarded: bool,
-    /// The unknown names that have been such an operand, which later lookups accept too. `.` stands for attributes.
-    guarded_names: HashSet<Rc<str>>,
+    /// The first cause for which the template is opaque.
+    limitation: Option<(SourcePosition, Limitation)>,
 }
+
+type Namespace = IndexMap<Rc<str>, TermId>;
 
 pub(crate) struct Evaluator<'a> {
     arena: &'a AnalysisArena,
@@ -95,19 +90,46 @@ pub(crate) struct Evaluator<'a> {
     variant: Option<&'a ResolvedPrompt>,
     /// The condition under which the current node is reached.
     path: Condition,
-    render: Render,
+    render: RenderState,
+    /// The part of the cost of the arena that has been counted.
+    counted_arena_cost: usize,
+    recursion_depth: usize,
     pub events: Events,
     pub subjects: Vec<Subject>,
     pub volatile_reads: Vec<VolatileRead>,
-    results: HashMap<Query, Rc<QueryResult>>,
+    results: HashMap<AnalysisQuery, Rc<QueryResult>>,
     /// What the innermost query has read, or else the program.
     dependencies: Vec<Dependency>,
-    query_stack: Vec<Query>,
-    loops: Vec<LoopState>,
-    macros: Vec<Rc<Closure>>,
-    closure_locals: Vec<Locals>,
-    modules: Vec<Locals>,
-    namespaces: Vec<IndexMap<Rc<str>, TermId>>,
+    query_stack: Vec<AnalysisQuery>,
+    loops: IndexVec<LoopId, LoopState>,
+    macros: IndexVec<MacroId, Rc<Closure>>,
+    closure_locals: IndexVec<ClosureId, Locals>,
+    modules: IndexVec<ModuleId, Locals>,
+    namespaces: IndexVec<NamespaceId, Namespace>,
+}
+
+/// What running a unit gives.
+struct UnitResult<T> {
+    value: T,
+    output: Vec<Segment>,
+    /// If the unit is opaque, the term that stands for it. The value and the output are then approximations.
+    fingerprint: Option<TermId>,
+}
+
+impl RenderState {
+    fn new(loop_depth: u32) -> Self {
+        Self {
+            context: RenderContext::default(),
+            frames: Vec::new(),
+            output: Vec::new(),
+            units: Vec::new(),
+            active_macros: Vec::new(),
+            broken: Condition::FALSE,
+            loop_depth,
+            step_count: 0,
+            limitation: None,
+        }
+    }
 }
 
 impl<'a> Evaluator<'a> {
@@ -118,114 +140,129 @@ impl<'a> Evaluator<'a> {
             pack: context.get_contents(),
             variant,
             path: Condition::TRUE,
-            render: Render::default(),
+            render: RenderState::new(0),
+            counted_arena_cost: context.arena.get_total_cost(),
+            recursion_depth: 0,
             events: Events::default(),
             subjects: Vec::new(),
             volatile_reads: Vec::new(),
             dependencies: Vec::new(),
             results: HashMap::default(),
             query_stack: Vec::new(),
-            loops: Vec::new(),
-            macros: Vec::new(),
-            closure_locals: Vec::new(),
-            modules: Vec::new(),
-            namespaces: Vec::new(),
+            loops: IndexVec::new(),
+            macros: IndexVec::new(),
+            closure_locals: IndexVec::new(),
+            modules: IndexVec::new(),
+            namespaces: IndexVec::new(),
         }
     }
 
     /// Runs `evaluate` with `condition` added to the path.
     pub fn run_under<T>(&mut self, condition: Condition, evaluate: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = self.path;
-        self.path = self.arena.and(outer, condition);
+        self.run_on_path(self.arena.and(self.path, condition), evaluate)
+    }
+
+    fn run_nested<T>(&mut self, evaluate: impl FnOnce(&mut Self) -> T) -> T {
+        self.recursion_depth += 1;
+        let result = evaluate(self);
+        self.recursion_depth -= 1;
+        result
+    }
+
+    fn run_on_path<T>(&mut self, path: Condition, evaluate: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.path, path);
         let result = evaluate(self);
         self.path = outer;
         result
     }
 
-    /// Runs `evaluate`, and returns its events without recording them.
-    pub fn capture_events<T>(&mut self, evaluate: impl FnOnce(&mut Self) -> T) -> (T, Events) {
-        let outer = std::mem::take(&mut self.events);
-        let result = evaluate(self);
-        (result, std::mem::replace(&mut self.events, outer))
-    }
-
-    /// Records `events` under the current path.
-    pub fn repeat_events(&mut self, events: &Events) {
-        for (event, &condition) in events {
-            self.run_under(condition, |this| this.record_event(event.clone()));
-        }
-    }
-
-    pub fn record_event(&mut self, event: Event) {
-        if !self.path.is_false() {
-            let condition = self.events.entry(event).or_insert(Condition::FALSE);
-            *condition = self.arena.or(*condition, self.path);
-        }
-    }
-
-    /// Records an error that every build on the current path has.
-    pub fn record_error(&mut self, origin: Option<Origin>, error: Error) -> TermId {
-        self.record_event(Event::Failure(origin, error, true));
-        TermId::INVALID
-    }
-
     /// Returns the output of `template`, under the current path.
-    pub fn render_template(&mut self, template: &Template, role: Role) -> Vec<Segment> {
-        match self.context.load_template(template) {
-            Ok(unit) => {
-                let (_, mut output, fingerprint) = self.run_unit(&unit, role, |this| this.run_body(&unit.source.body));
-                let origin = Some(Origin { source: unit.index, offset: 0 });
-                output.extend(fingerprint.map(|term| Segment { origin, ..Segment::new(self.path, term) }));
-                output
-            }
-            Err(error) => vec![Segment::new(self.path, self.record_error(None, error))],
-        }
+    pub fn render_template(&mut self, template: &Template, context: RenderContext) -> Vec<Segment> {
+        let unit = match self.context.load_template(template) {
+            Ok(unit) => unit,
+            Err(error) => return vec![Segment::new(self.path, self.record_error(None, error))],
+        };
+        let result = self.run_unit(&unit, context, |this| this.run_body(&unit.source.body));
+        let Some(fingerprint) = result.fingerprint else { return result.output };
+        let origin = SourcePosition { source: unit.index, offset: 0 };
+        self.arena.create_block(Block::Opaque, &[fingerprint], self.path, Some(origin), result.output)
     }
 
     /// Returns the condition under which a `when` or a `match` is true. One that is absent is always true.
-    pub fn evaluate_condition(&mut self, expression: Option<&Expression>, role: Role) -> Condition {
+    pub fn evaluate_condition(&mut self, expression: Option<&Expression>, context: RenderContext) -> Condition {
         let Some(expression) = expression else { return Condition::TRUE };
-        let (value, origin) = self.evaluate_source(expression, role);
+        let (value, origin) = self.evaluate_source(expression, context);
         self.get_truth(value, origin)
     }
 
-    fn evaluate_source(&mut self, expression: &Expression, role: Role) -> (TermId, Origin) {
+    fn evaluate_source(&mut self, expression: &Expression, context: RenderContext) -> (TermId, SourcePosition) {
         let unit = match self.context.load_expression(expression) {
             Ok(unit) => unit,
             Err(error) => return (self.record_error(None, error), NO_ORIGIN),
         };
-        let origin = Origin { source: unit.index, offset: 0 };
-        let (value, _, fingerprint) = self.run_unit(&unit, role, |this| match &unit.source.body[..] {
-            [Statement::Print(expression)] => this.evaluate_expression(expression),
-            _ => TermId::INVALID,
+        let origin = SourcePosition { source: unit.index, offset: 0 };
+        let result = self.run_unit(&unit, context, |this| {
+            let [Statement::Print(expression)] = &unit.source.body[..] else { return TermId::INVALID };
+            let value = this.evaluate_expression(expression);
+            this.require_stateless(value, &unit, origin);
+            value
         });
-        (fingerprint.unwrap_or(value), origin)
+        (result.fingerprint.unwrap_or(result.value), origin)
     }
 
-    /// Returns the result of `evaluate`, the output, and the unit's fingerprint if it is opaque.
     fn run_unit<T>(
         &mut self,
         unit: &Unit,
-        role: Role,
+        context: RenderContext,
         evaluate: impl FnOnce(&mut Self) -> T,
-    ) -> (T, Vec<Segment>, Option<TermId>) {
-        let (frames, units) = (vec![Frame::new(self.path)], vec![unit.clone()]);
-        let render = Render { role, frames, units, loop_depth: self.render.loop_depth, ..Render::default() };
+    ) -> UnitResult<T> {
+        self.add_dependency(Dependency::Source(unit.source.syntax_key));
+        let render = RenderState {
+            context,
+            frames: vec![LocalFrame::new(self.path)],
+            units: vec![unit.clone()],
+            ..RenderState::new(self.render.loop_depth)
+        };
         let outer = std::mem::replace(&mut self.render, render);
-        let (result, mut events) = self.capture_events(evaluate);
-        let fingerprint = self.render.is_opaque.then(|| self.compute_fingerprint(unit, &mut events));
-        self.repeat_events(&events);
-        (result, std::mem::replace(&mut self.render, outer).output, fingerprint)
+        // Work outside any template counts for none.
+        if outer.units.is_empty() {
+            self.counted_arena_cost = self.arena.get_total_cost();
+        }
+        let (value, events) = self.capture_events(|this| this.run_on_path(this.path, evaluate));
+        let fingerprint = match self.render.limitation.clone() {
+            None => {
+                self.repeat_events(&events);
+                None
+            }
+            Some((origin, limitation)) => Some(self.seal_opaque_unit(unit, origin, limitation, events)),
+        };
+        UnitResult { value, output: std::mem::replace(&mut self.render, outer).output, fingerprint }
     }
 
-    fn get_origin(&self, offset: u32) -> Origin {
-        Origin { source: self.render.units.last().map_or(0, |unit| unit.index), offset }
+    fn get_origin(&self, offset: u32) -> SourcePosition {
+        SourcePosition { source: self.render.units.last().map_or(0, |unit| unit.index), offset }
+    }
+
+    /// Ends the evaluation of the current template, because a value is too large.
+    fn exhaust_budget(&mut self) -> TermId {
+        self.render.step_count = MAX_TEMPLATE_STEPS;
+        self.consume_steps(1);
+        TermId::INVALID
     }
 
     /// Counts `cost` steps, and returns whether evaluation may go on.
     fn consume_steps(&mut self, cost: usize) -> bool {
+        let Some(unit) = self.render.units.first() else { return true };
+        let arena_cost = self.arena.get_total_cost();
+        let cost = cost + arena_cost - std::mem::replace(&mut self.counted_arena_cost, arena_cost);
         self.render.step_count += cost;
-        self.render.is_opaque |= self.render.step_count > MAX_STEPS;
-        self.render.step_count <= MAX_STEPS
+        self.context.step_count.update(|count| count + cost);
+        let is_within_budget = self.recursion_depth <= MAX_RECURSION_DEPTH
+            && self.render.step_count <= MAX_TEMPLATE_STEPS
+            && self.context.step_count.get() <= MAX_PACK_STEPS;
+        if !is_within_budget {
+            self.render.limitation = Some((SourcePosition { source: unit.index, offset: 0 }, Limitation::Budget));
+        }
+        is_within_budget
     }
 }

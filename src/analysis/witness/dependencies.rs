@@ -9,20 +9,20 @@ use minijinja::Value;
 use minijinja::value::ValueKind;
 
 use crate::analysis::variables::decode_float;
-use crate::analysis::{AnalysisArena, Condition, Encoding, OperatorKind, Term, TermId, Variable};
+use crate::analysis::{AnalysisArena, Condition, Encoding, Term, TermId, Variable};
 
 const MAX_LITERAL_BYTES: usize = 100;
 
 /// Something that a witness sets.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(super) enum Root {
+pub(super) enum WitnessRoot {
     Model,
     Input(Arc<str>),
 }
 
 #[derive(Default)]
 pub(super) struct Dependencies {
-    pub roots: IndexSet<Root>,
+    pub roots: IndexSet<WitnessRoot>,
     /// Loop items, each after those that its list depends on.
     pub items: IndexSet<TermId>,
     pub texts: IndexSet<String>,
@@ -33,21 +33,31 @@ pub(super) struct Dependencies {
 }
 
 impl Dependencies {
-    pub fn add_term(&mut self, arena: &AnalysisArena, id: TermId) {
+    pub fn from_terms(arena: &AnalysisArena, terms: impl IntoIterator<Item = TermId>) -> Self {
+        let mut dependencies = Self::default();
+        for term in terms {
+            dependencies.add_term(arena, term);
+        }
+        dependencies
+    }
+
+    fn add_term(&mut self, arena: &AnalysisArena, id: TermId) {
         if !self.visited_terms.insert(id) {
             return;
         }
         let term = arena.get_term(id);
-        term.list_operands().into_iter().for_each(|operand| self.add_term(arena, operand));
-        term.list_conditions().into_iter().for_each(|condition| self.add_condition(arena, condition));
+        for operand in term.list_operands() {
+            self.add_term(arena, operand);
+        }
+        for condition in term.list_conditions() {
+            self.add_condition(arena, condition);
+        }
         match &*term {
-            Term::Input(name, _) => _ = self.roots.insert(Root::Input(name.clone())),
-            Term::Model(_) => _ = self.roots.insert(Root::Model),
+            Term::Input(input) => _ = self.roots.insert(WitnessRoot::Input(input.name.clone())),
+            Term::Model(_) => _ = self.roots.insert(WitnessRoot::Model),
             Term::Item(..) => _ = self.items.insert(id),
-            Term::Apply(operator, _) if operator.kind == OperatorKind::Attribute => {
-                self.attributes.push(operator.name.clone())
-            }
-            _ => arena.get_constant(id).iter().for_each(|value| self.add_value(value, 0)),
+            Term::Apply(operator, _) => self.attributes.extend(operator.get_attribute_name().cloned()),
+            _ => self.add_value(&arena.get_constant(id).unwrap_or_default(), 0),
         }
     }
 
@@ -55,7 +65,9 @@ impl Dependencies {
         if let Some(info) = arena.get_variable_info(variable) {
             self.add_term(arena, info.term);
             if info.encoding == Encoding::Text {
-                info.values.borrow().iter().for_each(|&literal| self.add_term(arena, literal));
+                for &literal in &*info.values.borrow() {
+                    self.add_term(arena, literal);
+                }
             }
         }
     }
@@ -67,13 +79,13 @@ impl Dependencies {
                 continue;
             };
             self.add_variable(arena, node.variable);
-            let boundaries = node.edges[1..].iter().map(|edge| edge.0);
+            let boundaries = node.edges[1..].iter().map(|&(start, _)| start);
             match arena.get_variable_info(node.variable).map(|info| info.encoding) {
                 Some(Encoding::Integer | Encoding::Length) => self.numbers.extend(boundaries.map(|key| key as f64)),
                 Some(Encoding::Float) => self.numbers.extend(boundaries.map(decode_float)),
                 _ => {}
             }
-            pending.extend(node.edges.iter().map(|edge| edge.1));
+            pending.extend(node.list_children());
             pending.extend(arena.get_formula(node.variable).into_iter().flat_map(|(_, left, right)| [left, right]));
         }
     }
@@ -84,7 +96,7 @@ impl Dependencies {
             ValueKind::Number => self.numbers.extend(f64::try_from(value.clone())),
             ValueKind::String => self
                 .texts
-                .extend(value.as_str().filter(|it| (1..=MAX_LITERAL_BYTES).contains(&it.len())).map(str::to_owned)),
+                .extend(value.as_str().filter(|text| (1..=MAX_LITERAL_BYTES).contains(&text.len())).map(str::to_owned)),
             ValueKind::Seq | ValueKind::Map if depth < MAX_DEPTH => {
                 for item in value.try_iter().into_iter().flatten().take(MAX_LITERAL_BYTES) {
                     self.add_value(&item, depth + 1);

@@ -8,16 +8,17 @@ mod models;
 mod sampler;
 mod search;
 mod shape;
+mod solver;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::Value as Json;
 
-use crate::pack::{Name, format_value};
+use crate::pack::format_value;
 use crate::{Inputs, Pack, Prompt, Result, Route, Target};
 use sampler::Sampler;
-pub(crate) use search::{Candidate, Goal, Solver};
+pub(crate) use solver::{Candidate, Goal, Solver};
 
 /// The arguments of one build.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -43,10 +44,10 @@ impl Witness {
         if let Some(preset) = &self.preset {
             inputs.apply_preset(preset)?;
         }
-        for (name, value) in
-            self.inputs.iter().filter(|(name, _)| matches!(pack.0.names.get(name), Some(Name::Input(_))))
-        {
-            inputs.set(name, value.clone())?;
+        for (name, value) in &self.inputs {
+            if inputs.has_input(name) {
+                inputs.set(name, value.clone())?;
+            }
         }
         Ok(inputs)
     }

@@ -48,7 +48,9 @@ impl Sampler {
     }
 
     pub fn start_value(&mut self, is_first_try: bool) {
-        (self.is_first_try, self.pick_count, self.serial_number) = (is_first_try, 0, 0);
+        self.is_first_try = is_first_try;
+        self.pick_count = 0;
+        self.serial_number = 0;
     }
 
     /// Returns an index below `count`. Only the first choice for a value is systematic.
@@ -67,7 +69,8 @@ impl Sampler {
 
     /// Returns a literal, one of its neighbors or multiples, or a small number.
     pub fn pick_number(&mut self) -> f64 {
-        let [literal, other] = [(); 2].map(|()| self.random.choice(&self.numbers).copied().unwrap_or(3.0));
+        let literal = self.random.choice(&self.numbers).copied().unwrap_or(3.0);
+        let other = self.random.choice(&self.numbers).copied().unwrap_or(3.0);
         let small = self.random.i32(-3..40).into();
         let options = [
             0.0,
@@ -94,7 +97,7 @@ impl Sampler {
         let literals = &self.numbers[..self.numbers.len().min(MAX_LITERALS)];
         let pairs = literals.iter().flat_map(|&left| literals.iter().map(move |&right| (left, right)));
         let derived = pairs.flat_map(|(left, right)| [left / right, left * right, left + right, left - right]);
-        (0..=MAX_SMALL).chain(derived.map(|it| it.ceil() as i64)).chain((-MAX_SMALL..0).rev()).collect()
+        (0..=MAX_SMALL).chain(derived.map(|number| number.ceil() as i64)).chain((-MAX_SMALL..0).rev()).collect()
     }
 
     /// Returns a length just past a literal, or a small one.

@@ -1,320 +1,221 @@
-//! The search for witnesses: choose a path through the condition, then generate values that follow it.
+//! One attempt to satisfy a goal: choose a path through its condition, then generate values that follow it.
 
-use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use foldhash::HashMap;
 use indexmap::{IndexMap, IndexSet};
-use serde_json::Value as Json;
 
-use super::assignment::{Assignment, InputValue, NoValue};
+use super::assignment::Assignment;
 use super::constraint::Constraint;
-use super::dependencies::{Dependencies, Root};
-use super::inputs::Generator;
+use super::dependencies::{Dependencies, WitnessRoot};
+use super::inputs::{Generator, PartRequirement};
 use super::models::list_model_candidates;
-use super::shape::Shapes;
-use super::{Sampler, Witness};
+use super::{Candidate, Goal, Sampler, Solver, Witness};
 use crate::Target;
 use crate::analysis::context::Context;
-use crate::analysis::{Condition, TermId, Variable};
+use crate::analysis::interpreter::NoValue;
+use crate::analysis::{Condition, Encoding, Function, Term, TermId, Variable};
 use crate::pack::Kind;
 
 /// How many values are generated for one input before the path is abandoned.
 const MAX_TRIES: usize = 24;
-/// How many more attempts a probe gets to satisfy its condition for the first time.
-const MAX_PROBE_RETRIES: usize = 8;
 const MAX_CONSTRAINTS: usize = 5000;
 
-/// What to search for.
-#[derive(Clone)]
-pub(crate) struct Goal {
-    pub condition: Condition,
-    pub prompt: Arc<str>,
-    /// The target to start from. Only its model and provider change.
-    pub target: Target,
-    /// The inputs without a default that the build reads.
-    pub required_inputs: Vec<Arc<str>>,
-    /// Values to start from, in place of the defaults.
-    pub initial_inputs: Vec<(Arc<str>, Json)>,
-    /// Terms whose inputs are varied from the second attempt on.
-    pub varied_terms: Vec<TermId>,
-    /// A term whose failure is reported. Its inputs are varied too, but keep the keys that templates read.
-    pub probe: Option<TermId>,
-    pub attempt_count: usize,
-}
-
-/// Values that satisfy a goal's condition, as far as that can be told without a build.
-pub(crate) struct Candidate {
-    pub witness: Witness,
-    /// Whether the type of a part of an input is a guess.
-    pub is_guessed: bool,
-    /// The outcome of the probe's own operation; `None` if only a build can tell.
-    pub probe_result: Option<Result<(), Rc<minijinja::Error>>>,
-}
-
-#[derive(Default)]
-pub(crate) struct Solver {
-    shapes: RefCell<Shapes>,
-    dependencies: RefCell<HashMap<Variable, Rc<Dependencies>>>,
-}
-
-struct Search<'a> {
+pub(super) struct Search<'a> {
     solver: &'a Solver,
     context: &'a Context<'a>,
     goal: &'a Goal,
-    sampler: Sampler,
+    sampler: &'a mut Sampler,
     assignment: Assignment<'a>,
     constraints: Vec<Constraint>,
 }
 
-impl Solver {
-    /// Returns the first result of `accept` for a candidate.
-    pub fn find_witness<T>(
-        &self,
-        context: &Context,
-        goal: &Goal,
-        mut accept: impl FnMut(&Candidate) -> Option<T>,
-    ) -> Option<T> {
-        if goal.condition.is_false() {
-            return None;
+impl<'a> Search<'a> {
+    pub fn new(
+        solver: &'a Solver,
+        context: &'a Context<'a>,
+        goal: &'a Goal,
+        sampler: &'a mut Sampler,
+        target: Target,
+    ) -> Self {
+        Self { solver, context, goal, sampler, assignment: Assignment::new(context, target), constraints: Vec::new() }
+    }
+
+    /// The roots of `varied` get new values even if they satisfy the path, unless `keeps_defaults`.
+    pub fn run_attempt(mut self, varied: &Dependencies, keeps_defaults: bool) -> Option<Candidate> {
+        for name in &self.goal.required_inputs {
+            self.set_required_input(name);
         }
-        let mut varied = Dependencies::default();
-        goal.varied_terms.iter().chain(&goal.probe).for_each(|&term| varied.add_term(context.arena, term));
-        // A real model is the most readable, and avoids paths that no id follows, such as a version without a line.
-        let target = self.find_example(context, goal).unwrap_or_else(|| goal.target.clone());
-        let (mut sampler, mut seen) = (Sampler::new(), Vec::new());
-        // The defaults are the likeliest values to fail a probe, so it keeps them until the condition is satisfied.
-        let (max_retries, mut retry_count) = (if goal.probe.is_some() { MAX_PROBE_RETRIES } else { 0 }, 0);
-        for attempt in 0..goal.attempt_count + max_retries {
-            let keeps_defaults = seen.is_empty() && attempt <= max_retries;
-            if keeps_defaults {
-                retry_count = attempt;
-            } else if attempt - retry_count == goal.attempt_count {
-                break;
-            }
-            sampler.attempt = attempt;
-            let assignment = Assignment::new(context, target.clone());
-            let mut search = Search { solver: self, context, goal, sampler, assignment, constraints: Vec::new() };
-            if let Some(candidate) =
-                search.run_attempt(&varied, keeps_defaults).filter(|it| !seen.contains(&it.witness))
-            {
-                if let Some(result) = accept(&candidate) {
-                    return Some(result);
-                }
-                seen.push(candidate.witness);
-            }
-            sampler = search.sampler;
-            // A condition that has been out of reach this long is probably unsatisfiable.
-            if seen.is_empty() && attempt >= max_retries + goal.attempt_count / 2 {
-                break;
-            }
+        for (name, json) in &self.goal.initial_inputs {
+            self.assignment.try_set_input(name, json.clone(), false);
         }
-        None
-    }
+        self.add_constraints(self.goal.condition, true);
+        self.sampler.set_literals(&self.collect_literals(varied));
 
-    /// Returns the goal's target with the first example model for which some inputs satisfy the condition.
-    fn find_example(&self, context: &Context, goal: &Goal) -> Option<Target> {
-        let ids = context.get_contents().models.list_examples().map(|(id, _)| id.to_string());
-        let examples = ids.map(|model| Target { model, provider: None, ..goal.target.clone() });
-        [goal.target.clone()].into_iter().chain(examples).find(|it| self.accepts_model(context, goal.condition, it))
-    }
-
-    /// Returns whether some inputs satisfy `condition` for the model of `target`.
-    pub fn accepts_model(&self, context: &Context, condition: Condition, target: &Target) -> bool {
-        let (mut assignment, mut pending, mut visited) =
-            (Assignment::new(context, target.clone()), vec![condition], IndexSet::<_>::new());
-        while let Some(condition) = pending.pop() {
-            let Some(node) = context.arena.get_node(condition).filter(|_| visited.insert(condition)) else {
-                if condition.is_true() {
-                    return true;
-                }
-                continue;
-            };
-            let is_model_test = self.get_dependencies(context, node.variable).roots.iter().eq([&Root::Model]);
-            match is_model_test.then(|| assignment.evaluate_variable(node.variable)) {
-                Some(Ok(value)) => pending.push(node.get_child(value)),
-                _ => pending.extend(node.edges.iter().map(|edge| edge.1)),
-            }
-        }
-        false
-    }
-
-    /// Returns the text of `term` under the goal's initial inputs, repeated for each item of the loops around it.
-    pub fn evaluate_text(&self, context: &Context, goal: &Goal, term: TermId) -> String {
-        let (mut assignment, mut text) = (Assignment::new(context, goal.target.clone()), String::new());
-        goal.initial_inputs.iter().for_each(|(name, json)| _ = assignment.try_set_input(name, json.clone(), false));
-        let mut dependencies = Dependencies::default();
-        dependencies.add_term(context.arena, term);
-        assignment.find_binding(&Vec::from_iter(dependencies.items), &mut |assignment| {
-            text.extend(assignment.evaluate_term(term).map(|value| value.to_string()));
-            false
-        });
-        text
-    }
-
-    /// Returns whether `variable` depends on the input called `name`.
-    pub fn reads_input(&self, context: &Context, variable: Variable, name: &str) -> bool {
-        self.get_dependencies(context, variable).roots.contains(&Root::Input(name.into()))
-    }
-
-    /// Returns whether `term` depends on the input called `name`.
-    pub fn contains_input(&self, context: &Context, term: TermId, name: &str) -> bool {
-        let mut dependencies = Dependencies::default();
-        dependencies.add_term(context.arena, term);
-        dependencies.roots.contains(&Root::Input(name.into()))
-    }
-
-    fn get_dependencies(&self, context: &Context, variable: Variable) -> Rc<Dependencies> {
-        let collect = || {
-            let mut dependencies = Dependencies::default();
-            dependencies.add_variable(context.arena, variable);
-            Rc::new(dependencies)
-        };
-        self.dependencies.borrow_mut().entry(variable).or_insert_with(collect).clone()
-    }
-}
-
-impl Search<'_> {
-    fn run_attempt(&mut self, varied: &Dependencies, keeps_defaults: bool) -> Option<Candidate> {
-        let (arena, goal) = (self.context.arena, self.goal);
-        goal.required_inputs.iter().for_each(|name| self.set_required_input(name));
-        goal.initial_inputs
-            .iter()
-            .for_each(|(name, json)| _ = self.assignment.try_set_input(name, json.clone(), false));
-        self.add_constraints(goal.condition, true);
-
-        let mut by_root = IndexMap::<Root, Vec<usize>>::new();
-        let (mut literals, mut items) = (Dependencies::default(), varied.items.clone());
-        (literals.texts, literals.numbers) = (varied.texts.clone(), varied.numbers.clone());
-        literals.attributes.clone_from(&varied.attributes);
-        // A variable that only a build can evaluate is varied blindly.
+        // By root: the indices of the constraints that depend on it.
+        let mut constraints_by_root = IndexMap::<WitnessRoot, Vec<usize>>::new();
+        let mut items = varied.items.clone();
         let mut varied_roots = varied.roots.clone();
         for (index, constraint) in self.constraints.iter().enumerate() {
             let dependencies = self.solver.get_dependencies(self.context, constraint.variable);
-            dependencies.roots.iter().for_each(|root| by_root.entry(root.clone()).or_default().push(index));
-            if self.sampler.attempt > 0 || !dependencies.roots.contains(&Root::Model) {
-                literals.texts.extend(dependencies.texts.iter().cloned());
-                literals.numbers.extend(&dependencies.numbers);
-            }
-            if let Some(info) = arena.get_variable_info(constraint.variable) {
-                use crate::analysis::Encoding::{Integer, Length};
-                let boundaries = constraint
-                    .intervals
-                    .iter()
-                    .flat_map(|&(min, max)| [min, max])
-                    .filter(|it| it.unsigned_abs() < 1 << 53);
-                literals
-                    .numbers
-                    .extend(boundaries.filter(|_| matches!(info.encoding, Integer | Length)).map(|it| it as f64));
+            for root in &dependencies.roots {
+                constraints_by_root.entry(root.clone()).or_default().push(index);
             }
             items.extend(&dependencies.items);
-            literals.attributes.extend_from_slice(&dependencies.attributes);
-            if matches!(self.assignment.evaluate_variable(constraint.variable), Err(NoValue::Unknown)) {
+            // The roots of a variable that has no value yet are varied at random.
+            if self
+                .assignment
+                .interpreter
+                .evaluate_variable(constraint.variable)
+                .is_err_and(|cause| !cause.is_failure())
+            {
                 varied_roots.extend(dependencies.roots.iter().cloned());
             }
         }
-        self.sampler.set_literals(&literals);
         if keeps_defaults {
             varied_roots.clear();
         }
-        varied_roots.iter().for_each(|root| _ = by_root.entry(root.clone()).or_default());
-        for (root, indices) in &by_root {
+        for root in &varied_roots {
+            constraints_by_root.entry(root.clone()).or_default();
+        }
+        for (root, indices) in &constraints_by_root {
             // With several roots, each keeps its value at times, so that they do not always change together.
             let is_varied = varied_roots.contains(root)
                 && (varied_roots.len() == 1 || self.sampler.attempt < 3 || self.sampler.random.usize(..4) > 0);
             if is_varied || !self.satisfies_constraints(indices) {
                 match root {
-                    Root::Model => self.choose_model(indices, is_varied),
-                    Root::Input(name) => self.choose_input(name, indices),
+                    WitnessRoot::Model => self.choose_model(indices, is_varied),
+                    WitnessRoot::Input(name) => self.choose_input(name, indices),
                 }
             }
         }
+        self.create_candidate(&Vec::from_iter(items), varied)
+    }
 
-        let (constraints, mut probe_result) = (&self.constraints, None);
+    /// Returns the literals of `varied` and of the constraints.
+    fn collect_literals(&self, varied: &Dependencies) -> Dependencies {
+        const MAX_EXACT_FLOAT: u64 = 1 << 53;
+        let mut literals = Dependencies::default();
+        literals.texts.clone_from(&varied.texts);
+        literals.numbers.clone_from(&varied.numbers);
+        literals.attributes.clone_from(&varied.attributes);
+        for constraint in &self.constraints {
+            let dependencies = self.solver.get_dependencies(self.context, constraint.variable);
+            if self.sampler.attempt > 0 || !dependencies.roots.contains(&WitnessRoot::Model) {
+                literals.texts.extend(dependencies.texts.iter().cloned());
+                literals.numbers.extend(&dependencies.numbers);
+            }
+            let info = self.context.arena.get_variable_info(constraint.variable);
+            if info.is_some_and(|info| matches!(info.encoding, Encoding::Integer | Encoding::Length)) {
+                let boundaries = constraint.intervals.iter().flat_map(|&(min, max)| [min, max]);
+                literals
+                    .numbers
+                    .extend(boundaries.filter(|key| key.unsigned_abs() < MAX_EXACT_FLOAT).map(|key| key as f64));
+            }
+            literals.attributes.extend_from_slice(&dependencies.attributes);
+        }
+        literals
+    }
+
+    /// Returns the current values, if they satisfy all constraints for some elements of the loop `items`.
+    fn create_candidate(mut self, items: &[TermId], varied: &Dependencies) -> Option<Candidate> {
         let mut is_satisfied = false;
-        self.assignment.find_binding(&Vec::from_iter(items), &mut |assignment| {
-            if !constraints.iter().all(|constraint| is_constraint_met(assignment, constraint)) {
+        let mut probe_result = None;
+        self.assignment.interpreter.find_binding(items, &mut |interpreter| {
+            if !self.constraints.iter().all(|constraint| constraint.is_met(interpreter)) {
                 return false;
             }
             is_satisfied = true;
-            let Some(probe) = goal.probe else { return true };
-            probe_result = match assignment.evaluate_term(probe) {
+            let Some(probe) = self.goal.probe else { return true };
+            probe_result = match interpreter.evaluate_term(probe) {
                 Err(NoValue::Failed(term, error)) if term == probe => Some(Err(error)),
-                Err(NoValue::Unknown) => None,
+                Err(NoValue::Unknown | NoValue::Unbound(_)) => None,
                 _ => Some(Ok(())),
             };
             matches!(probe_result, Some(Err(_)))
         });
-        let is_default = |name: &str, value: &InputValue| {
-            self.context.find_input(name).is_some_and(|it| it.1.default.as_ref() == Some(&value.json))
+        let mut witness = Witness {
+            prompt: self.goal.prompt.clone(),
+            target: self.assignment.get_target().clone(),
+            inputs: Default::default(),
+            preset: None,
         };
-        let inputs = self.assignment.get_inputs();
-        let changed = inputs
-            .iter()
-            .filter(|(name, value)| !is_default(name, value))
-            .map(|(name, value)| (name.clone(), value.json.clone()));
-        // A guess does not matter to an evaluated probe that does not read it.
-        let is_relevant = |name: &Arc<str>| probe_result.is_none() || varied.roots.contains(&Root::Input(name.clone()));
-        let is_guessed = inputs.iter().any(|(name, value)| value.is_guessed && is_relevant(name));
-        is_satisfied.then(|| Candidate {
-            witness: Witness {
-                prompt: goal.prompt.clone(),
-                target: self.assignment.get_target().clone(),
-                inputs: changed.collect(),
-                preset: None,
-            },
-            is_guessed,
-            probe_result,
-        })
+        let mut is_guessed = false;
+        for (name, value) in self.assignment.get_inputs() {
+            if self.context.find_input(name).is_none_or(|input| input.default.as_ref() != Some(&value.json)) {
+                witness.inputs.insert(name.clone(), value.json.clone());
+            }
+            // A guess does not matter to an evaluated probe that does not read it.
+            is_guessed |= value.is_guessed
+                && (probe_result.is_none() || varied.roots.contains(&WitnessRoot::Input(name.clone())));
+        }
+        is_satisfied.then_some(Candidate { witness, is_guessed, probe_result })
     }
 
     /// Adds the tests along a path on which `condition` has the value `expected`, preferring the current values.
     fn add_constraints(&mut self, mut condition: Condition, expected: bool) {
-        let (arena, excluded) = (self.context.arena, Condition::from(!expected));
+        let arena = self.context.arena;
+        let excluded = Condition::from(!expected);
         while let Some(node) = arena.get_node(condition).filter(|_| self.constraints.len() < MAX_CONSTRAINTS) {
-            let children = Vec::from_iter(node.edges.iter().map(|edge| edge.1).filter(|&child| child != excluded));
+            let children: Vec<Condition> = node.list_children().filter(|&child| child != excluded).collect();
             // Later attempts leave the preferred path about twice.
             let deviates =
                 self.sampler.attempt > 0 && self.sampler.random.u32(..arena.get_height(condition).max(4)) < 2;
-            let current = self.assignment.evaluate_variable(node.variable).ok().map(|value| node.get_child(value));
+            let current =
+                self.assignment.interpreter.evaluate_variable(node.variable).ok().map(|value| node.get_child(value));
             let shortest = children.iter().copied().min_by_key(|&child| arena.get_height(child));
             let preferred = current.filter(|&child| child != excluded).or(shortest);
             condition = if deviates { self.sampler.random.choice(children) } else { preferred }.unwrap_or(excluded);
-            let constraint = Constraint {
+            self.add_constraint(Constraint {
                 variable: node.variable,
                 intervals: arena.list_intervals(&node, |child| child == condition),
-            };
-            if let Some((connective, left, right)) = arena.get_formula(node.variable) {
-                let options = [(false, false), (true, false), (false, true), (true, true)];
-                let options = Vec::from_iter(
-                    options.into_iter().filter(|it| constraint.accepts_value(connective.evaluate(it.0, it.1).into())),
-                );
-                let (left_value, right_value) = self.sampler.random.choice(options).unwrap_or_default();
-                self.constraints.push(constraint);
-                self.add_constraints(left, left_value);
-                self.add_constraints(right, right_value);
-            } else {
-                self.constraints.push(constraint);
-            }
+            });
         }
     }
 
+    /// Adds `constraint`, and those of the conditions that its variable stands for.
+    fn add_constraint(&mut self, constraint: Constraint) {
+        let mut implied = Vec::new();
+        if let Some((connective, left, right)) = self.context.arena.get_formula(constraint.variable) {
+            let mut options = vec![(false, false), (true, false), (false, true), (true, true)];
+            options.retain(|&(left, right)| constraint.accepts_value(connective.evaluate(left, right).into()));
+            let (left_value, right_value) = self.sampler.random.choice(options).unwrap_or_default();
+            implied.extend([(left, left_value), (right, right_value)]);
+        } else if !constraint.accepts_value(0) {
+            implied.extend(self.find_quantified_condition(constraint.variable).map(|condition| (condition, true)));
+        }
+        self.constraints.push(constraint);
+        for (condition, expected) in implied {
+            self.add_constraints(condition, expected);
+        }
+    }
+
+    /// Returns the condition of which `variable` says that some loop item satisfies it.
+    fn find_quantified_condition(&self, variable: Variable) -> Option<Condition> {
+        let arena = self.context.arena;
+        let term = arena.get_term(arena.get_variable_info(variable)?.term);
+        let Term::Derived(Function::Any | Function::Exists, operands) = &*term else { return None };
+        arena.get_term(*operands.last()?).list_conditions().pop()
+    }
+
     fn satisfies_constraints(&mut self, indices: &[usize]) -> bool {
-        let constraints = Vec::from_iter(indices.iter().map(|&index| &self.constraints[index]));
-        let dependencies =
-            Vec::from_iter(constraints.iter().map(|it| self.solver.get_dependencies(self.context, it.variable)));
-        let items =
-            Vec::from_iter(IndexSet::<TermId>::from_iter(dependencies.iter().flat_map(|it| it.items.iter().copied())));
-        self.assignment
-            .find_binding(&items, &mut |assignment| constraints.iter().all(|it| is_constraint_met(assignment, it)))
+        let constraints: Vec<&Constraint> = indices.iter().map(|&index| &self.constraints[index]).collect();
+        let dependencies: Vec<Rc<Dependencies>> = constraints
+            .iter()
+            .map(|constraint| self.solver.get_dependencies(self.context, constraint.variable))
+            .collect();
+        let items: IndexSet<TermId> =
+            dependencies.iter().flat_map(|dependencies| &dependencies.items).copied().collect();
+        self.assignment.interpreter.find_binding(&Vec::from_iter(items), &mut |interpreter| {
+            constraints.iter().all(|constraint| constraint.is_met(interpreter))
+        })
     }
 
     fn choose_model(&mut self, indices: &[usize], is_varied: bool) {
-        let constraints = Vec::from_iter(indices.iter().map(|&index| &self.constraints[index]));
+        let constraints: Vec<&Constraint> = indices.iter().map(|&index| &self.constraints[index]).collect();
         self.sampler.start_value(!is_varied && self.sampler.attempt == 0);
         for (model, provider) in
-            list_model_candidates(self.context, &constraints, &self.goal.target.model, &mut self.sampler)
+            list_model_candidates(self.context, &constraints, &self.goal.target.model, self.sampler)
         {
             self.assignment.set_model(model, provider);
             if self.satisfies_constraints(indices) {
@@ -324,15 +225,13 @@ impl Search<'_> {
     }
 
     fn choose_input(&mut self, name: &Arc<str>, indices: &[usize]) {
-        let Some((_, input)) = self.context.find_input(name) else { return };
+        let Some(input) = self.context.find_input(name) else { return };
+        let attempt = self.sampler.attempt;
         // The pack's own examples make the most readable witnesses.
-        let examples = input
-            .examples
-            .iter()
-            .skip(self.sampler.attempt.saturating_sub(1))
-            .take(if self.sampler.attempt == 0 { usize::MAX } else { 1 });
-        for json in examples.map(|example| example.to_json()) {
-            if self.assignment.try_set_input(name, json, false) && self.satisfies_constraints(indices) {
+        let examples =
+            if attempt == 0 { &input.examples } else { input.examples.get(attempt - 1..attempt).unwrap_or_default() };
+        for example in examples {
+            if self.assignment.try_set_input(name, example.to_json(), false) && self.satisfies_constraints(indices) {
                 return;
             }
         }
@@ -340,30 +239,31 @@ impl Search<'_> {
             self.sampler.start_value(try_index == 0);
             let mut requirements = Vec::new();
             for &index in indices {
-                let requirement = self.constraints[index].derive_requirement(self.context.arena, &mut self.sampler);
-                let is_kept = try_index == 0 && self.sampler.attempt < 2
-                    || input.is_finite()
-                    || self.sampler.random.usize(..3) > 0;
-                requirements.extend(
-                    requirement
-                        .filter(|it| it.0.0 == *name && is_kept)
-                        .map(|((_, steps), requirement)| (steps, requirement)),
-                );
+                let derived = self.constraints[index].derive_requirement(self.context.arena, self.sampler);
+                let is_kept = try_index == 0 && attempt < 2 || input.is_finite() || self.sampler.random.usize(..3) > 0;
+                if let Some(((root, steps), requirement)) = derived
+                    && root == *name
+                    && is_kept
+                {
+                    requirements.push(PartRequirement { steps, requirement });
+                }
             }
             if self.generate_input(name, requirements) && self.satisfies_constraints(indices) {
                 return;
             }
         }
-        if self.sampler.attempt == 0 && matches!(input.kind, Kind::Integer | Kind::Number) {
-            let mut solutions = self.sampler.list_solutions().into_iter();
-            solutions
-                .any(|it| self.assignment.try_set_input(name, it.into(), false) && self.satisfies_constraints(indices));
+        if attempt == 0 && matches!(input.kind, Kind::Integer | Kind::Number) {
+            for number in self.sampler.list_solutions() {
+                if self.assignment.try_set_input(name, number.into(), false) && self.satisfies_constraints(indices) {
+                    return;
+                }
+            }
         }
     }
 
     /// Gives an input without a default its first example, or else a value with every key that templates read.
     fn set_required_input(&mut self, name: &Arc<str>) {
-        let Some((_, input)) = self.context.find_input(name) else { return };
+        let Some(input) = self.context.find_input(name) else { return };
         let json = input.make_sample();
         let has_structure = json.is_array() || json.is_object();
         if has_structure && input.examples.is_empty() || !self.assignment.try_set_input(name, json, false) {
@@ -375,34 +275,21 @@ impl Search<'_> {
     }
 
     /// Sets the input to a generated value, and returns whether its declaration accepts that.
-    fn generate_input(
-        &mut self,
-        name: &Arc<str>,
-        requirements: Vec<(Vec<super::shape::Step>, super::inputs::Requirement)>,
-    ) -> bool {
-        let Some((_, input)) = self.context.find_input(name) else { return false };
+    fn generate_input(&mut self, name: &Arc<str>, requirements: Vec<PartRequirement>) -> bool {
+        let arena = self.context.arena;
+        let Some(input) = self.context.find_input(name) else { return false };
         let mut shapes = self.solver.shapes.borrow_mut();
-        shapes.scan_terms(self.context.arena);
-        let is_probe = self.goal.probe.is_some_and(|probe| self.context.arena.get_marker(probe).is_none());
-        let may_omit_keys = self.goal.probe.is_none() && self.sampler.attempt > 2;
+        shapes.scan_terms(arena);
         let mut generator = Generator {
-            sampler: &mut self.sampler,
+            input,
+            may_omit_keys: self.goal.probe.is_none() && self.sampler.attempt > 2,
+            is_probe: self.goal.probe.is_some_and(|probe| arena.get_function(probe) != Some(Function::Opaque)),
+            sampler: self.sampler,
             requirements,
-            may_omit_keys,
-            is_probe,
             is_guessed: false,
             steps: Vec::new(),
         };
-        let json = generator.generate_input(input, shapes.by_input.get(name));
+        let json = generator.generate_input(shapes.by_input.get(name));
         self.assignment.try_set_input(name, json, generator.is_guessed)
-    }
-}
-
-fn is_constraint_met(assignment: &mut Assignment, constraint: &Constraint) -> bool {
-    match assignment.evaluate_variable(constraint.variable) {
-        Ok(value) => constraint.accepts_value(value),
-        Err(NoValue::Unknown) => true,
-        // A variable fails only where its guard is false, and then it counts as false.
-        Err(NoValue::Failed(..)) => constraint.accepts_value(0),
     }
 }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use indexmap::IndexMap;
 
-use crate::analysis::{AnalysisArena, Operator, OperatorKind, Term, TermId};
+use crate::analysis::Arithmetic::{Divide, FloorDivide, Multiply, Subtract};
+use crate::analysis::{AnalysisArena, Function, Operator, Term, TermId};
 use crate::pack::Kind;
 
 const ELEMENT_FILTERS: [&str; 5] = ["first", "last", "max", "min", "random"];
@@ -15,21 +16,21 @@ const NUMBER_FILTERS: [&str; 2] = ["abs", "round"];
 const MAP_OPERATIONS: [&str; 5] = ["dictsort", "get", "items", "keys", "values"];
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(super) enum Step {
+pub(super) enum AccessStep {
     Key(Arc<str>),
     Element,
 }
 
 /// An input, and the steps to a part of it.
-pub(super) type AccessPath = (Arc<str>, Vec<Step>);
+pub(super) type AccessPath = (Arc<str>, Vec<AccessStep>);
 
 #[derive(Default)]
 pub(super) struct Shape {
     pub kind: Option<Kind>,
-    pub children: IndexMap<Step, Shape>,
+    pub children: IndexMap<AccessStep, Shape>,
 }
 
-/// The shape of each input, from the terms of a [`AnalysisArena`].
+/// The shape of each input, from the terms of an [`AnalysisArena`].
 #[derive(Default)]
 pub(super) struct Shapes {
     pub by_input: HashMap<Arc<str>, Shape>,
@@ -39,7 +40,8 @@ pub(super) struct Shapes {
 impl Shapes {
     /// Adds the accesses of the terms that were interned since the last call.
     pub fn scan_terms(&mut self, arena: &AnalysisArena) {
-        for id in (std::mem::replace(&mut self.scanned_count, arena.get_term_count())..self.scanned_count).map(TermId) {
+        let start = std::mem::replace(&mut self.scanned_count, arena.get_term_count());
+        for id in (start..self.scanned_count).map(TermId) {
             let term = arena.get_term(id);
             if !matches!(*term, Term::Apply(..) | Term::Item(..)) {
                 continue;
@@ -48,16 +50,16 @@ impl Shapes {
             let Term::Apply(operator, operands) = &*term else { continue };
             for (index, &operand) in operands.iter().enumerate() {
                 let is_compared_with_number = operands.iter().any(|&other| arena.get_type(other).is_numeric());
-                let kind = match (operator.kind, &*operator.name, index) {
-                    (OperatorKind::Arithmetic | OperatorKind::Less | OperatorKind::Equal, ..)
-                        if is_compared_with_number =>
-                    {
+                let kind = match (operator, index) {
+                    (Operator::Arithmetic(_) | Operator::Less | Operator::Equal, _) if is_compared_with_number => {
                         Kind::Integer
                     }
-                    (OperatorKind::Arithmetic, "-" | "*" | "/" | "//", _) => Kind::Integer,
-                    (OperatorKind::Filter, name, 0) if NUMBER_FILTERS.contains(&name) => Kind::Number,
-                    (OperatorKind::Filter, name, 0) if LIST_FILTERS.contains(&name) => Kind::List,
-                    (OperatorKind::Filter | OperatorKind::Method, name, 0) if MAP_OPERATIONS.contains(&name) => {
+                    (Operator::Arithmetic(Subtract | Multiply | Divide | FloorDivide) | Operator::Negate, _) => {
+                        Kind::Integer
+                    }
+                    (_, 0) if operator.is_filter(&NUMBER_FILTERS) => Kind::Number,
+                    (_, 0) if operator.is_filter(&LIST_FILTERS) => Kind::List,
+                    (Operator::Filter(call) | Operator::Method(call), 0) if MAP_OPERATIONS.contains(&&*call.name) => {
                         Kind::Map
                     }
                     _ => continue,
@@ -66,11 +68,11 @@ impl Shapes {
                     shape.kind.get_or_insert(kind);
                 }
             }
-            if let Some(key) = find_attribute_argument(arena, operator, operands) {
-                self.get_shape(
-                    find_access_path(arena, operands[0])
-                        .map(|(input, steps)| (input, [steps, vec![Step::Element, Step::Key(key)]].concat())),
-                );
+            if let Some(key) = find_attribute_argument(arena, operator, operands)
+                && let Some((input, mut steps)) = find_access_path(arena, operands[0])
+            {
+                steps.extend([AccessStep::Element, AccessStep::Key(key)]);
+                self.get_shape(Some((input, steps)));
             }
         }
     }
@@ -87,29 +89,28 @@ impl Shapes {
 
 /// Returns the part of an input that `term` is, or is most directly computed from.
 pub(super) fn find_access_path(arena: &AnalysisArena, term: TermId) -> Option<AccessPath> {
-    let extend = |operand: TermId, step: Option<Step>| {
+    let extend = |operand: TermId, step: Option<AccessStep>| {
         find_access_path(arena, operand).map(|(input, steps)| (input, steps.into_iter().chain(step).collect()))
     };
     match &*arena.get_term(term) {
-        Term::Input(name, _) => Some((name.clone(), Vec::new())),
-        Term::Item(list, _) => extend(*list, Some(Step::Element)),
-        Term::Apply(operator, operands) => match (operator.kind, &*operator.name, &operands[..]) {
-            (OperatorKind::Attribute, key, &[map]) => extend(map, Some(Step::Key(key.into()))),
-            (OperatorKind::Index, _, &[map, key]) | (OperatorKind::Method, "get", &[map, key, ..])
-                if arena.is_literal(key) =>
+        Term::Input(input) => Some((input.name.clone(), Vec::new())),
+        Term::Item(list, _) => extend(*list, Some(AccessStep::Element)),
+        Term::Derived(Function::EnabledServers, operands) => extend(operands[0], None),
+        Term::Apply(operator, operands) => match (operator, &operands[..]) {
+            (Operator::Attribute(key) | Operator::GuardedAttribute(key), &[map]) => {
+                extend(map, Some(AccessStep::Key((**key).into())))
+            }
+            (_, &[map, key, ..])
+                if arena.is_literal(key)
+                    && (*operator == Operator::Index || operator.get_call_name() == Some("get")) =>
             {
-                extend(map, arena.get_literal(key).map(Step::Key))
+                extend(map, arena.get_literal(key).map(AccessStep::Key))
             }
-            (OperatorKind::Index, _, &[list, _]) if arena.get_constant(list).is_none() => {
-                extend(list, Some(Step::Element))
+            (Operator::Index, &[list, _]) if arena.get_constant(list).is_none() => {
+                extend(list, Some(AccessStep::Element))
             }
-            (OperatorKind::Filter, name, &[list, ..]) if ELEMENT_FILTERS.contains(&name) => {
-                extend(list, Some(Step::Element))
-            }
-            _ => operands
-                .iter()
-                .find(|&&operand| arena.get_constant(operand).is_none())
-                .and_then(|&operand| extend(operand, None)),
+            (_, &[list, ..]) if operator.is_filter(&ELEMENT_FILTERS) => extend(list, Some(AccessStep::Element)),
+            _ => extend(*operands.iter().find(|&&operand| arena.get_constant(operand).is_none())?, None),
         },
         _ => None,
     }
@@ -117,8 +118,7 @@ pub(super) fn find_access_path(arena: &AnalysisArena, term: TermId) -> Option<Ac
 
 /// Returns the key that a filter such as `selectattr("key")` or `sort(attribute="key")` reads of each element.
 fn find_attribute_argument(arena: &AnalysisArena, operator: &Operator, operands: &[TermId]) -> Option<Arc<str>> {
-    let is_positional = operator.kind == OperatorKind::Filter && ATTRIBUTE_FILTERS.contains(&&*operator.name);
-    let index =
-        (1..operands.len()).find(|index| is_positional || operator.pattern.contains(&format!("attribute=${index}")))?;
-    arena.get_literal(operands[index])
+    let Operator::Filter(call) = operator else { return None };
+    let index = if operator.is_filter(&ATTRIBUTE_FILTERS) { 0 } else { call.find_keyword("attribute")? };
+    arena.get_literal(*operands.get(index + 1)?)
 }

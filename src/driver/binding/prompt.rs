@@ -44,7 +44,7 @@ impl HostPrompt {
     /// Returns the [`RequestParts`](crate::RequestParts) for `options`.
     pub fn encode_request_parts(&self, options: &str) -> Result<Noted<String>> {
         let options = parse_body_options(options, self.key_style)?;
-        let parts = options.run_request(|options| self.prompt.get_request_parts(options))?;
+        let parts = options.run_request(self.prompt.inputs.caller, |options| self.prompt.get_request_parts(options))?;
         Ok(Noted { value: encode_json(&parts)?, notes: parts.notes })
     }
 

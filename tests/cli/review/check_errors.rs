@@ -4,7 +4,7 @@ use serde_json::Value as Json;
 
 use crate::project::{Project, assert_contains};
 
-const MANIFEST: &str = "check.allow = ['unused-input']\n[inputs]\na.default = false\nn.default = 1\nfiles.default = ['x']\n\
+const MANIFEST: &str = "check.allow = ['unused-input']\n[inputs]\na.default = false\nn.default = 1\nfiles.default = ['x']\noptions.default = {}\n\
                         people = {default = [], fields = {name = '', away = false}}\nmode = {default = 'x', choices = ['x', 'y']}\n";
 
 fn list_findings(project: &Project) -> Vec<Json> {
@@ -24,10 +24,15 @@ fn each_error_has_a_command_that_fails() {
         ("{{ n | uper if 'mini' in model.name }}", "uper"),
         ("{% if a %}{% include mode ~ '.md' ignore missing %}{% include 'nope.md' %}{% endif %}", "unknown include"),
         ("{% if a %}{% set v = 1 %}{% endif %}{{ v }}", "`v` is undefined"),
+        ("{% if not a %}{{ typo | default('') }}{% endif %}x{% if typo %}y{% endif %}", "`typo` is undefined"),
+        ("x{% if a %}{{ model.size | default('big') }}{% endif %}", "`model.size` is undefined"),
+        ("{% if a %}{% filter upper %}{% set v = 1 %}{% endfilter %}{{ v }}{% endif %}", "`v` is undefined"),
+        ("{{ typo(1) if a }}", "unknown function"),
     ] {
         let project = Project::with_body(MANIFEST, body);
         let findings = list_findings(&project);
-        assert_eq!((findings.len(), &findings[0]["code"]), (1, &"template-error".into()), "{findings:#?}");
+        assert_eq!(findings.len(), 1, "{body}: {findings:#?}");
+        assert_eq!(findings[0]["code"], "template-error");
         assert_contains(findings[0]["message"].as_str().unwrap(), &[message]);
         project.run_shell(findings[0]["command"].as_str().unwrap()).expect_exit(2);
     }
@@ -41,12 +46,41 @@ fn guarded_operations_are_not_reported() {
         "{{ 10 // n if n }}",
         "{{ git.branch if git }} {{ git.upstream | default('') }}",
         "{% if typo is defined %}{{ typo }}{% endif %}x",
+        "{% if git.upstream | default(none, true) is none %}Local.{% else %}Tracked.{% endif %}",
+        "{% if options.name | default(options.login, true) is defined %}Known.{% else %}Anonymous.{% endif %}",
+        "{% macro box() %}[{{ caller() }}]{% endmacro %}{% for f in files %}{% call box() %}{{ (f ~ '')[:4] }}{% endcall %}{% endfor %}",
         "{% set text %}Be brief.{% endset %}{{ text | upper }}",
         "{% macro m() %}Be brief.{% endmacro %}{{ m() }}",
         "{% for mode in ['p', 'q'] %}{{ 'P' if mode == 'p' }}{% endfor %}",
         "{% set ns = namespace(away=false) %}{% for p in people %}{% set ns.away = ns.away or p.away %}{% endfor %}{% if ns.away %}Away.{% endif %}",
     ] {
         assert_eq!(list_findings(&Project::with_body(MANIFEST, body)), Vec::<Json>::new(), "{body}");
+    }
+}
+
+#[test]
+fn each_that_is_not_always_a_list_is_reported() {
+    let prompt = "template: Hi\nmessages: [{each: files if not a, user: '{{ item }}'}]";
+    let project = Project::new(&[("promptc.toml", MANIFEST), ("prompts/main.yaml", prompt)]);
+    let findings = list_findings(&project);
+    assert_eq!(findings.len(), 1, "{findings:#?}");
+    assert_eq!(findings[0]["line"], 2);
+    project.run_shell(findings[0]["command"].as_str().unwrap()).expect_error(&["`each` must be a list"]);
+}
+
+#[test]
+fn example_that_a_native_only_pack_cannot_build_is_reported() {
+    for (path, keys) in [("variants/generic.yaml", "components: [BODY]"), ("variants/forced.yaml", "tags: [draft]")] {
+        let project = Project::with_body("native_only = true", "Hello.");
+        project.write_file(path, format!("{keys}\nexamples: [gpt-5]"));
+        project.run("check").expect_success();
+        project.edit_file(path, "gpt-5", "inhouse-7b");
+        let findings = list_findings(&project);
+        assert_eq!(findings.len(), 1, "{findings:#?}");
+        assert_eq!(findings[0]["code"], "invalid-model");
+        assert_eq!(findings[0]["file"], path);
+        assert_eq!(findings[0]["line"], 2);
+        project.run_shell(findings[0]["command"].as_str().unwrap()).expect_error(&["has no native tools"]);
     }
 }
 
@@ -100,9 +134,10 @@ fn more_tools_than_an_api_accepts_are_reported() {
         format!("components: [BODY]\nlabels: {{use_native_tools: 1}}\ntools: {names:?}\n"),
     );
     let write_tools = |get_condition: fn(usize) -> &'static str| {
-        names.iter().enumerate().for_each(|(index, name)| {
-            project.write_file(&format!("tools/{name}.yaml"), format!("description: D\nwhen: {}", get_condition(index)))
-        });
+        for (index, name) in names.iter().enumerate() {
+            project
+                .write_file(&format!("tools/{name}.yaml"), format!("description: D\nwhen: {}", get_condition(index)));
+        }
     };
     write_tools(|index| if index % 2 == 0 { "a" } else { "not a" });
     project.run("check").expect_success();

@@ -173,14 +173,14 @@ fn text_that_moves_between_sections_is_no_difference() {
 #[test]
 fn an_unproven_edit_shows_its_source_lines() {
     let project = create_committed_project();
-    project.edit_file("components/role.md", "n > 10", "n > 10 or n * n == 2");
+    project.edit_file("components/role.md", "n > 10", "n > 10 or n * 2 == 3");
     insta::assert_snapshot!(project.run("diff --exit-code").expect_exit(1), @r#"
     components/role.md:2  unproven
       the compiled forms differ, but no build that differs was found
         in all 3 variants
-        when n <= 10 and n * n = 2
+        when n <= 10 and n * 2 = 3
         - {% if n > 10 %}
-        + {% if n > 10 {+or n * n == 2 +}%}
+        + {% if n > 10 {+or n * 2 == 3 +}%}
 
     1 change in 3 variants.
     "#);

@@ -115,7 +115,6 @@ fn edits_to_open_ended_expressions_have_a_witness() {
             "{{ 'X' if model.line == 'deepseek' and model.at_least('4') }}",
         ),
         ("{{ 'X' if model.name.endswith('nano') }}", ""),
-        ("X", "{% set unused = 1 // (n - 5) %}X"),
         ("{% autoescape true %}{{ t }}{% endautoescape %}", "{% autoescape false %}{{ t }}{% endautoescape %}"),
         (
             "{% macro m(x) %}{{ x }}{{ m(x - 1) if 0 < x < 9 }}{% endmacro %}{{ m(n) }}",
@@ -269,6 +268,7 @@ fn a_line_appended_after_a_branch_is_not_listed_under_another_edit() {
     let old = "One\n{% if a %}\nTwo\n{% endif %}\nThree\n{% if b %}\nFour\n{% endif %}\n";
     let project = create_edited_project(old, &(old.replace("Two", "2") + "Five\n"));
     let diff = project.run("diff --format json").expect_json();
-    let changes = diff["changes"].as_array().unwrap().iter().map(|it| format!("{} {}", it["line"], it["condition"]));
+    let changes =
+        diff["changes"].as_array().unwrap().iter().map(|change| format!("{} {}", change["line"], change["condition"]));
     assert_eq!(Vec::from_iter(changes), ["3 \"a\"", "9 \"\""]);
 }

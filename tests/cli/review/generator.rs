@@ -154,21 +154,33 @@ enum Scope {
 /// A pack as a list of fixed texts and slots. An edit fills a slot again.
 #[derive(Clone)]
 pub struct RandomPack {
-    pieces: Vec<(&'static str, Option<Kind>, String)>,
+    pieces: Vec<Piece>,
     path: &'static str,
     random: Rng,
     may_fail: bool,
+    /// Whether a loop with `break` or `continue` is open, in which no macro can be declared.
+    is_in_controlled_loop: bool,
+}
+
+#[derive(Clone)]
+struct Piece {
+    path: &'static str,
+    /// `None` for fixed text.
+    slot: Option<Kind>,
+    text: String,
 }
 
 impl RandomPack {
     pub fn new(seed: u64, may_fail: bool) -> Self {
-        let mut pack = Self { pieces: Vec::new(), path: "", random: Rng::with_seed(seed), may_fail };
+        let mut pack =
+            Self { pieces: Vec::new(), path: "", random: Rng::with_seed(seed), may_fail, is_in_controlled_loop: false };
         let [routing, variant] = [Scope::Routing, Scope::Variant].map(Kind::Condition);
         pack.add_file("promptc.toml", &format!("{MANIFEST}[define]\nshortcut = \"\"\"@ \"\"\"\n"), &[routing]);
         let generic = "components: [@]\ntools: [@]\nlabels: {use_native_tools: @}\nconfig: {level: @}\nplaceholders:\n  TONE: \"{{ @ }}\"\n  \
                        FLAG: '@'\nmessages:\n  - user: \"{{ @ }}\"\n    assistant: Noted.\n";
         let layouts = Kind::OneOf(&["FIRST, SECOND", "SECOND, FIRST", "FIRST, SECOND, EXTRA"]);
-        let (digits, value) = (Kind::OneOf(&["1", "0", "2"]), Kind::Value(Scope::Routing));
+        let digits = Kind::OneOf(&["1", "0", "2"]);
+        let value = Kind::Value(Scope::Routing);
         let slots = [
             layouts,
             Kind::OneOf(&["look, poke", "poke, look", "look"]),
@@ -197,17 +209,36 @@ impl RandomPack {
     /// Returns a copy in which `count` slots are filled again.
     pub fn edit_slots(&self, count: usize) -> Self {
         let mut edited = self.clone();
-        let slots = Vec::from_iter(self.pieces.iter().enumerate().filter_map(|(index, piece)| Some((index, piece.1?))));
+        let slots = self.list_slots();
         for _ in 0..count {
             let (index, kind) = slots[edited.random.usize(..slots.len())];
-            edited.pieces[index].2 = edited.fill_slot(kind);
+            edited.pieces[index].text = edited.fill_slot(kind);
         }
         edited
     }
 
+    /// Returns a copy in which `count` slots are rewritten, without a change to any build.
+    pub fn refactor_slots(&self, count: usize) -> Self {
+        let mut edited = self.clone();
+        let mut slots = self.list_slots();
+        slots.retain(|&(index, kind)| !list_refactorings(kind, &self.pieces[index].text).is_empty());
+        edited.random.shuffle(&mut slots);
+        for (index, kind) in slots.into_iter().take(count) {
+            edited.pieces[index].text =
+                edited.random.choice(list_refactorings(kind, &self.pieces[index].text)).unwrap();
+        }
+        edited
+    }
+
+    fn list_slots(&self) -> Vec<(usize, Kind)> {
+        self.pieces.iter().enumerate().filter_map(|(index, piece)| Some((index, piece.slot?))).collect()
+    }
+
     pub fn list_files(&self) -> BTreeMap<&'static str, String> {
         let mut files = BTreeMap::<_, String>::new();
-        self.pieces.iter().for_each(|(path, _, text)| files.entry(*path).or_default().push_str(text));
+        for piece in &self.pieces {
+            files.entry(piece.path).or_default().push_str(&piece.text);
+        }
         files
     }
 
@@ -219,21 +250,27 @@ impl RandomPack {
     /// Adds `pattern`, in which each `@` is the next of `slots`.
     fn add_text(&mut self, pattern: &str, slots: &[Kind]) {
         for (index, fixed) in pattern.split('@').enumerate() {
-            self.pieces.push((self.path, None, fixed.to_owned()));
+            self.pieces.push(Piece { path: self.path, slot: None, text: fixed.to_owned() });
             if let Some(&kind) = slots.get(index) {
                 let text = self.fill_slot(kind);
-                self.pieces.push((self.path, Some(kind), text));
+                self.pieces.push(Piece { path: self.path, slot: Some(kind), text });
             }
         }
     }
 
     fn add_block(&mut self, scope: Scope, depth: usize) {
-        (0..self.random.usize(1..4)).for_each(|_| self.add_statement(scope, depth));
+        for _ in 0..self.random.usize(1..4) {
+            self.add_statement(scope, depth);
+        }
     }
 
     fn add_statement(&mut self, scope: Scope, depth: usize) {
-        let (condition, value, word) = (Kind::Condition(scope), Kind::Value(scope), Kind::Word);
+        let condition = Kind::Condition(scope);
+        let value = Kind::Value(scope);
+        let word = Kind::Word;
         let choice = self.random.usize(..if depth == 0 { 10 } else { 19 });
+        let was_in_controlled_loop = self.is_in_controlled_loop;
+        self.is_in_controlled_loop |= choice == 14;
         let mut add_nested = |opening: &str, slots: &[Kind], inner: Scope, closing: &str| {
             self.add_text(opening, slots);
             if !closing.is_empty() {
@@ -243,6 +280,7 @@ impl RandomPack {
         };
         match choice {
             0 | 1 => add_nested("@\n", &[word], scope, ""),
+            7 | 17 if was_in_controlled_loop => add_nested("@\n", &[word], scope, ""),
             2 => add_nested("@ {{ @ }}\n", &[word, value], scope, ""),
             3 => add_nested("{{ @ }}\n", &[value], scope, ""),
             4 => add_nested("{{ (@) if @ else (@) }} end\n", &[value, condition, value], scope, ""),
@@ -305,6 +343,7 @@ impl RandomPack {
                 "{% endwith %}\n",
             ),
         }
+        self.is_in_controlled_loop = was_in_controlled_loop;
     }
 
     fn fill_slot(&mut self, kind: Kind) -> String {
@@ -332,6 +371,40 @@ impl RandomPack {
                 }
             }
         }
+    }
+}
+
+/// Lists other spellings of the `text` of a slot.
+fn list_refactorings(kind: Kind, text: &str) -> Vec<String> {
+    match kind {
+        Kind::Condition(_) => {
+            let mut forms = vec![
+                format!("not (not ({text}))"),
+                format!("({text}) and (b or not b)"),
+                format!("({text}) or ({text})"),
+            ];
+            if let Some((left, right)) = text.split_once(" and ") {
+                forms = vec![format!("not (not ({left}) or not ({right}))"), format!("({right}) if {left} else false")];
+            }
+            // The outer parentheses keep it one operand of a surrounding conditional expression.
+            forms.into_iter().map(|form| format!("({form})")).collect()
+        }
+        Kind::Value(_) | Kind::List => {
+            vec![
+                format!("(({text}) if b else ({text}))"),
+                format!("(({text}) if 2 > 1 else 0)"),
+                format!("[{text}][0]"),
+            ]
+        }
+        Kind::Word if !text.trim().is_empty() && !text.contains('\n') => {
+            let (head, tail) = text.split_at(2);
+            vec![
+                format!("{{{{ '{text}' }}}}"),
+                format!("{{{{ '{head}' ~ '{tail}' }}}}"),
+                format!("{head}{{# note #}}{tail}"),
+            ]
+        }
+        Kind::Word | Kind::OneOf(_) => Vec::new(),
     }
 }
 

@@ -53,15 +53,15 @@ fn format_edit(old: &RandomPack, new: &RandomPack) -> String {
 
 #[test]
 fn diff_agrees_with_brute_force() {
-    let (mut differing_count, mut witnessed_count, mut equivalent_count) = (0, 0, 0);
+    let mut differing_count = 0;
+    let mut witnessed_count = 0;
+    let mut equivalent_count = 0;
     for seed in list_seeds(150, &DIFF_REGRESSIONS) {
         let old_source = RandomPack::new(seed, false);
         let new_source = old_source.edit_slots(1 + usize::from(seed % 4 == 0) * 2);
-        let (old, new, context) = (
-            load_pack(&old_source),
-            load_pack(&new_source),
-            format!("seed {seed}\n{}", format_edit(&old_source, &new_source)),
-        );
+        let old = load_pack(&old_source);
+        let new = load_pack(&new_source);
+        let context = format!("seed {seed}\n{}", format_edit(&old_source, &new_source));
         let diff = diff_packs(Ok(Some(old.get_pack())), new.get_pack(), DiffOptions::default())
             .unwrap_or_else(|error| panic!("{error}\n{context}"));
         for change in diff.changes.iter().filter(|change| !change.example.is_empty()) {
@@ -73,6 +73,10 @@ fn diff_agrees_with_brute_force() {
             };
             assert_ne!(build(&old), build(&new), "the witness {:?} does not reproduce\n{context}", change.example);
         }
+        assert!(
+            diff.changes.iter().all(|change| !change.subject.contains("compiled forms are equal")),
+            "only the cross-check found a difference\n{context}"
+        );
         let mut random = fastrand::Rng::with_seed(seed);
         let requests = (0..REQUEST_COUNT).map(|_| generate_request(&mut random));
         if let Some(request) =
@@ -83,7 +87,8 @@ fn diff_agrees_with_brute_force() {
             if !has_witness {
                 println!("no witness for seed {seed}, though builds differ for {request}\n{}", diff.to_text(false));
             }
-            (differing_count, witnessed_count) = (differing_count + 1, witnessed_count + usize::from(has_witness));
+            differing_count += 1;
+            witnessed_count += usize::from(has_witness);
         }
         equivalent_count += usize::from(!diff.has_differences() && !diff.edits.is_empty());
     }
@@ -93,11 +98,36 @@ fn diff_agrees_with_brute_force() {
 }
 
 #[test]
+fn refactorings_are_proved_equivalent() {
+    let mut refactoring_count = 0;
+    let mut unproven_count = 0;
+    for seed in list_seeds(100, &[]) {
+        let old_source = RandomPack::new(seed, false);
+        let new_source = old_source.refactor_slots(1 + seed as usize % 3);
+        let context = format!("seed {seed}\n{}", format_edit(&old_source, &new_source));
+        let old = load_pack(&old_source);
+        let diff = diff_packs(Ok(Some(old.get_pack())), load_pack(&new_source).get_pack(), DiffOptions::default())
+            .unwrap_or_else(|error| panic!("{error}\n{context}"));
+        let report = diff.to_text(false);
+        assert!(diff.changes.iter().all(|change| change.example.is_empty()), "{report}\n{context}");
+        refactoring_count += 1;
+        if diff.has_differences() {
+            println!("seed {seed} is not proved\n{report}");
+            unproven_count += 1;
+        }
+    }
+    println!("{unproven_count} of {refactoring_count} refactorings are not proved");
+    assert!(unproven_count * 100 <= refactoring_count * 5);
+}
+
+#[test]
 fn check_agrees_with_brute_force() {
-    let (mut failing_count, mut misses) = (0, Vec::new());
+    let mut failing_count = 0;
+    let mut misses = Vec::new();
     for seed in list_seeds(100, &CHECK_REGRESSIONS) {
         let source = RandomPack::new(seed, true);
-        let (compiler, context) = (load_pack(&source), format!("seed {seed}\n{}", format_edit(&source, &source)));
+        let compiler = load_pack(&source);
+        let context = format!("seed {seed}\n{}", format_edit(&source, &source));
         let mut findings = compiler.check().unwrap();
         findings.retain(|finding| finding.diagnostic.code == Code::TemplateError);
         for flags in findings.iter().filter_map(|finding| finding.flags.as_ref()) {
@@ -114,7 +144,7 @@ fn check_agrees_with_brute_force() {
             let distance = if span.get_source_line().contains("[{{ v }}]") { 2 } else { 0 };
             let lines = span.get_line().saturating_sub(distance)..=span.get_line();
             let mut spans = findings.iter().filter_map(|finding| finding.diagnostic.span.as_ref());
-            !spans.any(|it| it.get_path() == span.get_path() && lines.contains(&it.get_line()))
+            !spans.any(|found| found.get_path() == span.get_path() && lines.contains(&found.get_line()))
         });
         misses.extend(missed.map(|(error, request)| format!("missed {error}\nfor {request}\n{context}")));
         failing_count += usize::from(!errors.is_empty());

@@ -16,8 +16,6 @@ import workloads
 
 ROOT = Path(__file__).resolve().parent.parent
 CRATES = {"mds": "mds-cli@0.4.4", "minijinja-cli": "minijinja-cli", "hyperfine": "hyperfine"}
-# Cline's builder cannot be installed alone. It was measured at this multiple of `node -e 0`, and warm at 160 µs.
-CLINE_TO_NODE = 1.8
 ID_COUNT, LINE_COUNT = 200_000, 5_000
 
 
@@ -82,16 +80,10 @@ class Bench:
         print_heading(f"Cold process, a prompt of {len(outputs['promptc']) // 1000} kB", "tool", "ms", "× promptc")
         for name in [*same_work, "Dotprompt", "empty process"]:
             print_row(name, (fast | slow)[name], (fast | slow)[name] / fast["promptc"])
-        print_heading("Cold build", "pack", "ms", "× an empty process", "× faster than Cline", "MiB")
+        print_heading("Cold build", "pack", "ms", "× an empty process", "× `node -e 0`", "MiB")
         for name, command in builtin.items():
-            mebibytes = int(self.run_shell(f"env time -f %M {command} 2>&1 >/dev/null")) / 1024
-            print_row(
-                name,
-                fast[name],
-                fast[name] / fast["empty process"],
-                slow["node"] * CLINE_TO_NODE / fast[name],
-                mebibytes,
-            )
+            ratios = [fast[name] / fast["empty process"], fast[name] / slow["node"]]
+            print_row(name, fast[name], *ratios, self.measure_memory(command))
 
     def measure_warm(self) -> None:
         library = json.loads(self.run_shell(f"cd '{ROOT}' && cargo bench --quiet --bench library"))
@@ -123,6 +115,22 @@ class Bench:
             commands = {pack: f"{self.promptc} {arguments.format(pack)}" for pack in packs}
             times = self.time_commands(commands, 2, rounds=3)
             print_row(name, times[packs[0]], *(times[pack] / times[packs[0]] for pack in packs[1:]))
+
+    def measure_large_pack(self) -> None:
+        workloads.write_large_pack(self.work_directory / "large")
+        commands = {
+            "check": f"{self.promptc} check --pack large",
+            "diff, one line": f"{self.promptc} diff --pack large-edited",
+            "diff, every input renamed": f"{self.promptc} diff --pack large-renamed",
+        }
+        times = self.time_commands(commands | {"node": "node -e 0"}, 2, rounds=2)
+        print_heading("A large pack", "command", "ms", "× `node -e 0`", "MiB")
+        for name, command in commands.items():
+            print_row(name, times[name], times[name] / times["node"], self.measure_memory(command))
+
+    def measure_memory(self, command: str) -> float:
+        """Returns the peak resident memory in MiB."""
+        return int(self.run_shell(f"env time -f %M {command} 2>&1 >/dev/null | tail -n 1")) / 1024
 
     def write_repository(self, text_scale: int, variant_scale: int) -> str:
         name = f"pack{text_scale}x{variant_scale}"
@@ -169,7 +177,7 @@ def print_row(name: str, *values: float) -> None:
 
 
 def main() -> None:
-    parts = ["cold", "warm", "commands", "soul_map"]
+    parts = ["cold", "warm", "commands", "large_pack", "soul_map"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=parts)
     parser.add_argument("--work", type=Path, default=Path.home() / ".cache/promptc-bench")

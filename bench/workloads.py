@@ -110,6 +110,41 @@ def write_conditional_pack(directory: Path, scale: int) -> None:
     commit_and_edit(directory, "components/s0.md")
 
 
+def write_large_pack(directory: Path) -> None:
+    """100 variants, 300 tools, 200 inputs and 50 prompts. The copy with the suffix `-renamed` renames every input."""
+    shutil.rmtree(directory, ignore_errors=True)
+    generator = random.Random(4)
+
+    def generate_text(index: int) -> str:
+        lines = [" ".join(generator.choices(WORDS, k=20)) for _ in range(2)]
+        return f"{lines[0]}.\n{{% if flag{index % 200} %}}\n{lines[1]}.\n{{% endif %}}\n"
+
+    flags = "".join(f"flag{index}.default = false\n" for index in range(200))
+    write_file(directory / "promptc.toml", f"[inputs]\n{flags}")
+    sections = [f"s{index}" for index in range(40)]
+    for index, name in enumerate(sections):
+        write_file(directory / f"components/{name}.md", "".join(generate_text(index * 5 + offset) for offset in range(5)))
+    tools = [f"tool_{index}" for index in range(300)]
+    for index, name in enumerate(tools):
+        parameters = "parameters: [{name: path, required: true, instruction: The file.}]"
+        write_file(directory / f"tools/{name}.yaml", f"description: Runs step {index}.\nwhen: flag{index % 200}\n{parameters}\n")
+    write_file(directory / "components/tools.md", "{{ TOOL_DEFINITIONS }}")
+    write_file(directory / "variants/generic.yaml", f"components: {[*sections, 'tools']}\ntools: {tools}\n")
+    for index in range(1, 100):
+        model = f"model{index}x"
+        write_file(directory / f"variants/{model}.yaml", f"match: model.name == '{model}'\nexamples: [{model}]\n")
+        write_file(directory / f"variants/{model}/s{index % 40}.md", f"{{{{ inherited }}}}\n{generate_text(index)}")
+    for index in range(1, 50):
+        write_file(directory / f"prompts/task{index}.md", f"{generate_text(index)}\n{{{{ S{index % 40}_SECTION }}}}\n")
+    commit_and_edit(directory, "components/s0.md")
+    renamed = directory.with_name(directory.name + "-renamed")
+    shutil.rmtree(renamed, ignore_errors=True)
+    shutil.copytree(directory, renamed)
+    for path in renamed.glob("[!.]*"):
+        for file in path.rglob("*.*") if path.is_dir() else [path]:
+            write_file(file, file.read_text().replace("flag", "option"))
+
+
 def commit_and_edit(directory: Path, path: str) -> None:
     """Commits `directory`, and makes a copy with the suffix `-edited` in which `path` has one more line."""
     commit = "git init -q && git add -A && git -c user.name=bench -c user.email=bench@example.com commit -qm pack"

@@ -31,7 +31,7 @@ use std::sync::Arc;
 
 pub use catalog::*;
 pub(crate) use code::{Snippet, SnippetKind};
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "cli", test))]
 pub(crate) use component::split_front_matter;
 pub(crate) use component::{ComponentFile, Components, Definition};
 pub(crate) use data::Data;

@@ -123,11 +123,16 @@ def write_large_pack(directory: Path) -> None:
     write_file(directory / "promptc.toml", f"[inputs]\n{flags}")
     sections = [f"s{index}" for index in range(40)]
     for index, name in enumerate(sections):
-        write_file(directory / f"components/{name}.md", "".join(generate_text(index * 5 + offset) for offset in range(5)))
+        write_file(
+            directory / f"components/{name}.md", "".join(generate_text(index * 5 + offset) for offset in range(5))
+        )
     tools = [f"tool_{index}" for index in range(300)]
     for index, name in enumerate(tools):
         parameters = "parameters: [{name: path, required: true, instruction: The file.}]"
-        write_file(directory / f"tools/{name}.yaml", f"description: Runs step {index}.\nwhen: flag{index % 200}\n{parameters}\n")
+        write_file(
+            directory / f"tools/{name}.yaml",
+            f"description: Runs step {index}.\nwhen: flag{index % 200}\n{parameters}\n",
+        )
     write_file(directory / "components/tools.md", "{{ TOOL_DEFINITIONS }}")
     write_file(directory / "variants/generic.yaml", f"components: {[*sections, 'tools']}\ntools: {tools}\n")
     for index in range(1, 100):

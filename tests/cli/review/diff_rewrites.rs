@@ -131,6 +131,24 @@ fn the_fields_of_mcp_servers_are_not_assumed() {
 }
 
 #[test]
+fn a_macro_that_outlives_its_iteration_is_not_assumed_unchanged() {
+    let template = "{% set state = namespace() %}{% for i in [1, 2] %}{% macro show() %}{{ 'TEXT' if i == 1 }}{% endmacro %}\
+                    {% if loop.first %}{% set state.first = show %}{% endif %}{% endfor %}{% set call_first = state.first %}{{ call_first() }}";
+    assert_distinguished(&create_packs("template: @", template, &template.replace("TEXT", "OTHER")), &[]);
+}
+
+#[test]
+fn a_parameter_that_is_added_to_a_whole_schema_counts() {
+    let project = create_packs("template: @\ntools: [search]", "{{ TOOL_DEFINITIONS }}", "{{ TOOL_DEFINITIONS }}");
+    for (directory, instruction) in [("old", "A count."), ("new", "A maximum.")] {
+        let form = format!("{{generic: {{parameters: {{add: [{{name: limit, instruction: {instruction}}}]}}}}}}");
+        let tool = format!("description: Finds text.\nschema: {{type: object, properties: {{}}}}\nvariants: {form}");
+        project.write_file(&format!("{directory}/tools/search.yaml"), tool);
+    }
+    assert_distinguished(&project, &[]);
+}
+
+#[test]
 fn a_name_that_a_template_computes_counts_as_read() {
     let template = "{{ ['quotient'] | map('__promptc' ~ '_name') | list if n * n == 10404 }}";
     let project = create_packs("template: @", template, template);

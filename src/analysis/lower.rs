@@ -281,6 +281,7 @@ impl<'a> Lowerer<'a> {
             None => self.filter_operand.take(),
         };
         let (arguments, values) = self.lower_arguments(&filter.args);
+        // The rest of the analysis knows each filter by one name.
         let name = match filter.name {
             "count" => "length",
             "d" => "default",

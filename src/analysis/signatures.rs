@@ -49,7 +49,6 @@ const SELECTING_FILTERS: &[&str] =
     &["list", "reject", "rejectattr", "reverse", "select", "selectattr", "sort", "unique"];
 /// Filters that only iterate over their operand, and so cannot tell a lazy sequence from a list.
 const ITERATING_FILTERS: &[&str] = &[
-    "count",
     "first",
     "join",
     "length",
@@ -70,11 +69,11 @@ const MAX_INTEGER_BITS: u32 = 126;
 
 impl Operator {
     pub fn is_length(&self) -> bool {
-        self.is_filter(&["length", "count"])
+        self.is_filter(&["length"])
     }
 
     pub fn is_default(&self) -> bool {
-        self.is_filter(&["default", "d"])
+        self.is_filter(&["default"])
     }
 
     pub fn is_range(&self) -> bool {
@@ -286,11 +285,11 @@ fn get_arithmetic_type(arithmetic: Arithmetic, types: &[Type]) -> Type {
 fn get_filter_type(call: &Call, types: &[Type]) -> Type {
     let subject = types[0];
     match &*call.name {
-        "length" | "count" => Type::Integer,
+        "length" => Type::Integer,
         // Its first argument is a default.
         "int" if types[1..].iter().all(|&argument| argument == Type::Integer) && call.is_positional() => Type::Integer,
         "list" | "sort" => Type::List,
-        "default" | "d" if call.is_positional() && types.get(1) != Some(&Type::Unknown) => Type::Defined,
+        "default" if call.is_positional() && types.get(1) != Some(&Type::Unknown) => Type::Defined,
         name if TEXT_OPERATIONS.contains(&name) => Type::Text,
         name if subject.is_sequence() && (name == "map" || SELECTING_FILTERS.contains(&name)) => Type::Sequence,
         name if subject != Type::Unknown && SELECTING_FILTERS.contains(&name) => Type::Defined,

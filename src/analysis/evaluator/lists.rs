@@ -153,7 +153,7 @@ impl Evaluator<'_> {
             matches!(&call.arguments[..], [Argument::Keyword(keyword)] if &**keyword == "attribute");
         match (&*call.name, arguments) {
             ("list", []) => Some(arena.intern_list(elements)),
-            ("length" | "count", []) => {
+            ("length", []) => {
                 // Only the conditions matter, and the elements may be objects.
                 let counted =
                     arena.intern_list(elements.into_iter().map(|(condition, _)| (condition, TermId::EMPTY)).collect());
